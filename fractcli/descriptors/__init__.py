@@ -1,0 +1,35 @@
+"""The descriptors, by the names that configs and `--descriptors` use."""
+
+from .base import Descriptor
+from .fourier import Fourier
+from .fractal_lbp import PLS_PAIRS, FractalLBP
+from .gabor import Gabor
+from .gldm import GLDM
+from .grey_multifractal import GreyMultifractal
+from .histograms import CLBP, LBP, LBPHF, LBPV, LBPVar
+from .mfs import MFS
+from .plus import Plus
+from .surface_lacunarity import SurfaceLacunarity
+from .volumetric import VolumetricMinkowski
+
+DESCRIPTORS: dict[str, Descriptor] = {
+    "plus": Plus(),
+    "bc": FractalLBP(["bc"]),
+    "bm": FractalLBP(["bm"]),
+    "l": FractalLBP(["l"]),
+    "mf": FractalLBP(["mf"]),
+    "hist": FractalLBP(["hist"]),
+    "lacunarity": SurfaceLacunarity(),
+    "gabor": Gabor(),
+    "fourier": Fourier(),
+    "gldm": GLDM(),
+    "multifractal": GreyMultifractal(),
+    "volume": VolumetricMinkowski(),
+    "lbp": LBP(),
+    "lbp_var": LBPVar(),
+    "lbpv": LBPV(),
+    "lbp_hf": LBPHF(),
+    "clbp": CLBP(),
+    "mfs": MFS(),
+    "pls": FractalLBP(["l"], PLS_PAIRS),
+}

@@ -1,0 +1,36 @@
+"""The multifractal spectrum of the grey values, taken as a measure."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..checks import box_sides, moment_orders
+from ..errors import InputError
+from ..images.picture import Picture
+from ..measures.curve import fit_lines
+from ..measures.spectrum import weighted_sums
+from .base import Descriptor
+
+ORDERS = tuple(step / 5 for step in range(-50, 51))
+
+
+class GreyMultifractal(Descriptor):
+    """The Chhabra-Jensen f(q) for each of `q`, over boxes of these `sizes`."""
+
+    def __init__(self, sizes: Sequence[int] = (2, 4, 8, 16, 32), q: Sequence[float] = ORDERS) -> None:
+        self.sizes = sizes
+        self.q = q
+
+    def check(self) -> None:
+        box_sides(self.sizes)
+        moment_orders(self.q)
+
+    def names(self) -> list[str]:
+        return [f"multifractal_f_q{order:g}".replace("-", "m") for order in self.q]
+
+    def describe(self, picture: Picture) -> np.ndarray:
+        picture.require_side(2 * min(self.sizes))
+        if picture.grey.dtype.kind == "f" and picture.grey.min() < 0:
+            raise InputError("negative values cannot be the mass of a multifractal measure")
+        sides = np.array(self.sizes)
+        return fit_lines(np.log(sides), weighted_sums(picture.grey, None, sides, np.array(self.q, float))[0])[0]

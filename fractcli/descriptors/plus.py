@@ -1,0 +1,199 @@
+"""The `plus` descriptor: Minkowski covers of graded local patterns on an image pyramid (docs/plus.md)."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..checks import numbers
+from ..errors import InputError
+from ..images.picture import Picture
+from ..measures.dilation import dilation_areas
+from ..measures.planes import Frame, Planes
+from ..patterns.contrast import mean_magnitude
+from ..patterns.lbp import SIGN, uniform_codes
+from ..patterns.pyramid import OPPONENTS, Channel, channel, reduce, reduced_region, reduced_side, smooth
+from ..patterns.ring import ring, shrink
+from .base import Descriptor
+
+POINTS = 8
+CODES = POINTS + 2
+# (ring radius, pyramid level). In pixels of the image the radii are 1, 2, 4.2, 6 and 8.5.
+SCALES = ((1, 0), (2, 0), (3, 1), (3, 2), (3, 3))
+COLOR_SCALES = SCALES[:3]
+ZOOMS = 3
+_WIDEST_REACH = 5  # radius 3, after two smoothings
+_FEWEST_CODES = 64
+_FLOOR = 5e-4  # of the mean brightness; keeps the logarithm of a flat channel finite
+_BAND_PIXELS = 1 << 19
+
+
+class Plus(Descriptor):
+    """Covered shares of the image, for sign and graded ternary codes at five scales.
+
+    Parameters
+    ----------
+    color
+        Colour belongs to the class: add two opponent-colour channels.
+    zoom_varies
+        Magnification varies between images: add blocks for the image reduced by 1.4 and by 2.
+    fixed_orientation
+        All images are aligned alike: add the direction of edges.
+    thresholds
+        Steps of the ternary codes, as multiples of the mean difference from the centre.
+    radii
+        Dilation radii, in pixels of each pyramid level. Radius 0 gives the plain histogram.
+    """
+
+    honours_regions = True
+
+    def __init__(
+        self,
+        color: bool = False,
+        zoom_varies: bool = False,
+        fixed_orientation: bool = False,
+        thresholds: Sequence[float] = (0.6, 1.5),
+        radii: Sequence[float] = (0, 3),
+    ) -> None:
+        self.color = color
+        self.zoom_varies = zoom_varies
+        self.fixed_orientation = fixed_orientation
+        self.thresholds = thresholds
+        self.radii = radii
+
+    def check(self) -> None:
+        numbers(self.thresholds, "thresholds", 0.01, 100)
+        numbers(self.radii, "radii", 0, 100)
+
+    def names(self) -> list[str]:
+        names = []
+        for zoom in self._zooms():
+            for source in self._channels():
+                prefix = f"plus_zoom{zoom}_{source}"
+                for scale in range(len(SCALES if source == "grey" else COLOR_SCALES)):
+                    names += [f"{prefix}_scale{scale}_{name}" for name in self._scale_names(source == "grey")]
+                if source != "grey":
+                    names += [f"{prefix}_mean", f"{prefix}_spread"]
+        return names
+
+    def describe(self, picture: Picture) -> np.ndarray:
+        picture.require_side(2 * _WIDEST_REACH + 1)
+        regions = _regions(picture, SCALES[-1][1] + self._zooms()[-1])
+        blocks: list[list[np.ndarray]] = [[] for _ in self._zooms()]
+        for name in self._channels():
+            source, grey = _channel(picture, name), name == "grey"
+            if grey:
+                brightness = source.magnitude or 1.0
+            # A level past the end of a small image's pyramid is read from the last one.
+            scales = [
+                [(radius, min(level + zoom, len(regions) - 1)) for radius, level in (SCALES if grey else COLOR_SCALES)]
+                for zoom in self._zooms()
+            ]
+            measured = self._pyramid(source.values, regions, set().union(*scales), grey, brightness * source.gain)
+            for block, block_scales in zip(blocks, scales, strict=True):
+                block += [measured[scale] for scale in block_scales]
+                if not grey:
+                    block.append(np.array([source.mean / brightness, math.log(source.deviation / brightness + _FLOOR)]))
+        return np.concatenate([part for block in blocks for part in block])
+
+    def _zooms(self) -> range:
+        return range(ZOOMS if self.zoom_varies else 1)
+
+    def _channels(self) -> list[str]:
+        return ["grey", *OPPONENTS] if self.color else ["grey"]
+
+    def _steps(self, grey: bool) -> Sequence[float]:
+        return self.thresholds if grey else self.thresholds[:1]
+
+    def _scale_names(self, grey: bool) -> list[str]:
+        patterns = ["sign"] * grey + [f"{way}{step:g}" for step in self._steps(grey) for way in ("above", "below")]
+        sets = [f"{pattern}_code{code}" for pattern in patterns for code in range(CODES)]
+        if grey and self.fixed_orientation:
+            sets += [f"direction{direction}" for direction in range(POINTS)]
+        return [f"{name}_cover{radius:g}" for name in sets for radius in self.radii] + ["contrast"]
+
+    def _pyramid(
+        self,
+        image: np.ndarray,
+        regions: list[np.ndarray | None],
+        wanted: set[tuple[int, int]],
+        grey: bool,
+        brightness: float,
+    ) -> dict[tuple[int, int], np.ndarray]:
+        measured = {}
+        for level, region in enumerate(regions[: max(level for _, level in wanted) + 1]):
+            image = reduce(image) if level else image
+            radii = {radius for radius, at in wanted if at == level}
+            smoothed = image
+            for radius in range(1, max(radii) + 1):
+                smoothed = smooth(smoothed) if radius > 1 else smoothed
+                if radius in radii:
+                    coded = shrink(region, 2 * radius - 1)
+                    measured[radius, level] = self._scale(smoothed, radius, coded, grey, brightness)
+        return measured
+
+    def _scale(self, image: np.ndarray, radius: int, coded: np.ndarray | None, grey: bool, brightness: float) -> np.ndarray:
+        circle, radii = ring(POINTS, radius, np.float32), np.array(self.radii, float)
+        contrast = mean_magnitude(image, circle, coded)
+        rules = [SIGN] * grey
+        for step in self._steps(grey):
+            # Half a unit keeps the ternary codes of a flat channel at zero.
+            threshold = max(step * contrast, 0.5)
+            rules += [(-np.inf, threshold), (-threshold, np.inf)]
+        directed = grey and self.fixed_orientation
+        height, width = (side - 2 * radius for side in image.shape)
+        areas = np.zeros((len(rules) * CODES + directed * POINTS, len(radii)))
+        for read, counted in _bands(height, width, math.ceil(radii.max())):
+            maps = uniform_codes(image[read.start : read.stop + 2 * radius], circle, rules, directed)
+            frame = Frame.of(maps.shape[1:], None if coded is None else coded[read])
+            sets = [Planes.of_codes(codes, CODES, frame).words for codes in maps[: len(rules)]]
+            if directed:
+                sets.append(Planes.of_codes(_directions(maps[0], maps[-1]), POINTS + 1, frame).words[:POINTS])
+            areas += dilation_areas(Planes(np.concatenate(sets), frame), radii, counted)
+        shares = areas.ravel() / (height * width if coded is None else np.count_nonzero(coded))
+        # The logit stretches shares near 0 and near 1 alike.
+        return np.append(np.log((shares + 0.01) / (1.01 - shares)), math.log(contrast / brightness + _FLOOR))
+
+
+def _channel(picture: Picture, name: str) -> Channel:
+    if name == "grey":
+        return channel(picture.grey, picture.region)
+    if picture.pixels.ndim == 2:
+        return channel(np.zeros(picture.shape, np.uint8), picture.region)
+    return channel(picture.pixels, picture.region, OPPONENTS[name])
+
+
+def _regions(picture: Picture, deepest: int) -> list[np.ndarray | None]:
+    """The region at each level of the pyramid, which ends where too few pixels would have a code."""
+    regions, shape = [picture.region], list(picture.shape)
+    if not _coded_pixels(shape, picture.region):
+        side = 2 * _WIDEST_REACH + 1
+        raise InputError(f"too small: the region holds no square of {side}x{side} pixels")
+    while len(regions) <= deepest:
+        region, shape = reduced_region(regions[-1]), [reduced_side(side) for side in shape]
+        if _coded_pixels(shape, region) < _FEWEST_CODES:
+            break
+        regions.append(region)
+    return regions
+
+
+def _coded_pixels(shape: list[int], region: np.ndarray | None) -> int:
+    coded = shrink(region, _WIDEST_REACH)
+    if coded is None:
+        return math.prod(max(side - 2 * _WIDEST_REACH, 0) for side in shape)
+    return int(np.count_nonzero(coded))
+
+
+def _bands(height: int, width: int, halo: int) -> Iterator[tuple[slice, slice]]:
+    """Rows to code at a time, and which of them to count: the others only lend their dilation."""
+    step = max(_BAND_PIXELS // width, 8 * halo, 1)
+    for top in range(0, height, step):
+        first = max(top - halo, 0)
+        yield slice(first, min(top + step + halo, height)), slice(top - first, top - first + step)
+
+
+def _directions(codes: np.ndarray, phases: np.ndarray) -> np.ndarray:
+    """Where the middle of the run of set bits points, modulo half a turn; POINTS where there is no run."""
+    length = codes - np.uint8(1)
+    directions = (phases + phases + length) & np.uint8(POINTS - 1)
+    return np.maximum(directions, (length >= POINTS - 1) * np.uint8(POINTS))

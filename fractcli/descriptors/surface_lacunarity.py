@@ -1,0 +1,55 @@
+"""Multiscale lacunarity descriptors of the grey surface (Florindo and Bruno)."""
+
+from typing import Literal
+
+import numpy as np
+
+from ..checks import within
+from ..images.picture import Picture
+from ..measures.surface import gliding_ratios, heights, tiling_ratios
+from .base import Descriptor
+
+
+class SurfaceLacunarity(Descriptor):
+    """The smoothed derivative of log(Z1 / Z2) against log(side), for cubes on the grey surface.
+
+    Parameters
+    ----------
+    cubes
+        Whether the cubes tile the volume or glide through it.
+    sigma
+        The deviation of the smoothing Gaussian, in log(side); 0 for none.
+    threshold
+        How many descriptors are kept. The sides run from 1 to threshold + 2.
+    value_range
+        The values at heights 0 and 255. By default the range of the stored type, and 0 to 1 for floats.
+    """
+
+    def __init__(
+        self,
+        cubes: Literal["tiling", "gliding"] = "tiling",
+        sigma: float = 0.1,
+        threshold: int = 18,
+        value_range: tuple[float, float] | None = None,
+    ) -> None:
+        self.cubes = cubes
+        self.sigma = sigma
+        self.threshold = threshold
+        self.value_range = value_range
+
+    def check(self) -> None:
+        within(self.sigma, "sigma", 0, 100)
+        within(self.threshold, "threshold", 1, 250)
+
+    def names(self) -> list[str]:
+        return [f"lacunarity_{self.cubes}_side{side}" for side in range(1, self.threshold + 1)]
+
+    def describe(self, picture: Picture) -> np.ndarray:
+        sides = np.arange(1, self.threshold + 3)
+        picture.require_side(len(sides))
+        surface = heights(picture, self.value_range)
+        ratios = tiling_ratios(surface, sides) if self.cubes == "tiling" else gliding_ratios(surface, len(sides))
+        t = np.log(sides)
+        derivative = np.gradient(-np.log(ratios), t)
+        weights = np.exp(-0.5 * ((t[: self.threshold, None] - t) / max(self.sigma, 1e-9)) ** 2)
+        return (weights * derivative).sum(axis=1) / weights.sum(axis=1)

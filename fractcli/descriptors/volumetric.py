@@ -1,0 +1,31 @@
+"""Volumetric Bouligand-Minkowski descriptors (Backes, Casanova and Bruno)."""
+
+import numpy as np
+
+from ..checks import within
+from ..images.picture import Picture
+from ..measures.surface import heights
+from ..measures.volume import MAX_RADIUS, dilation_volumes, lattice_distances
+from .base import Descriptor
+
+
+class VolumetricMinkowski(Descriptor):
+    """The logarithm of the grey surface's dilation volume a pixel, at each lattice distance up to `radius`.
+
+    `value_range` is as in `SurfaceLacunarity`.
+    """
+
+    def __init__(self, radius: int = 10, value_range: tuple[float, float] | None = None) -> None:
+        self.radius = radius
+        self.value_range = value_range
+
+    def check(self) -> None:
+        within(self.radius, "radius", 1, MAX_RADIUS)
+
+    def names(self) -> list[str]:
+        return [f"volume_sqrt{squared}" for squared in lattice_distances(self.radius)]
+
+    def describe(self, picture: Picture) -> np.ndarray:
+        picture.require_side(self.radius)
+        surface = heights(picture, self.value_range)
+        return np.log(dilation_volumes(surface, self.radius)[lattice_distances(self.radius)] / surface.size)

@@ -1,0 +1,26 @@
+"""The errors that the command line prints without a traceback."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """An image, setting or file that cannot be used. The message names the cause."""
+
+
+class MissingDataError(InputError):
+    """A benchmark set that is not in the data folder at all."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
+    """Word the refusal of a name, with the nearest valid one."""
+    names = sorted(valid)
+    if not names:
+        return f"unknown {kind} '{name}'; it takes none"
+    nearest = get_close_matches(str(name).lower(), names, n=1, cutoff=0)[0]
+    return f"unknown {kind} '{name}'; did you mean '{nearest}'? (valid: {', '.join(names)})"
+
+
+def first_of(items: Sequence[str], most: int = 5) -> str:
+    """A long list, cut short for a message."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -1,0 +1,1 @@
+"""Image files and arrays, brought into one form."""

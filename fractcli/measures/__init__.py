@@ -1,0 +1,1 @@
+"""Fractal measures: pure functions of binary images and grey surfaces."""

@@ -1,0 +1,67 @@
+"""Log-log curves and the straight lines fitted to them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# An empty set has no logarithm. It gets dimension 0, and about the intercept of one pixel in 400x400.
+EMPTY_LOG_SHARE = -12.0
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A measure at several scales, and the least-squares line through its natural logarithms.
+
+    Counts and areas are divided by the image's area for the fit, so the intercept is free of image size.
+    """
+
+    scales: np.ndarray
+    values: np.ndarray
+    slope: float
+    intercept: float
+    dimension: float
+    r_squared: float
+
+
+@dataclass(frozen=True)
+class PowerLaw:
+    """How a measure's slope gives a dimension: dimension = offset + sign * slope."""
+
+    offset: float
+    sign: float
+    extensive: bool  # grows with the image's area
+
+    def lines(self, scales: np.ndarray, values: np.ndarray, area: float) -> np.ndarray:
+        """(..., 2) slopes and intercepts of the curves along the last axis."""
+        slopes, intercepts = fit_lines(np.log(scales), self._logs(values, area))
+        lines = np.stack([slopes, intercepts], axis=-1)
+        empty_intercept = EMPTY_LOG_SHARE if self.extensive else -EMPTY_LOG_SHARE
+        lines[(values <= 0).any(axis=-1)] = -self.offset * self.sign, empty_intercept
+        return lines
+
+    def curve(self, scales: np.ndarray, values: np.ndarray, area: float) -> Curve:
+        slope, intercept = self.lines(scales, values[None], area)[0].tolist()
+        r_squared = float(goodness(np.log(scales), self._logs(values, area)))
+        return Curve(scales, values, slope, intercept, self.offset + self.sign * slope, r_squared)
+
+    def _logs(self, values: np.ndarray, area: float) -> np.ndarray:
+        return np.log(np.where(values > 0, values, 1) / (area if self.extensive else 1))
+
+
+BOX_COUNT = PowerLaw(0, -1, extensive=True)
+MINKOWSKI = PowerLaw(2, -1, extensive=True)
+LACUNARITY = PowerLaw(2, 1, extensive=False)
+
+
+def fit_lines(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Least-squares slopes and intercepts along the last axis of `y`."""
+    middle = x.sum() / len(x)
+    centred = x - middle
+    slopes = (y * centred).sum(axis=-1) / (centred * centred).sum()
+    return slopes, y.sum(axis=-1) / len(x) - slopes * middle
+
+
+def goodness(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """R squared of those lines; 1 for a level curve, which the line fits exactly."""
+    explained, total = fit_lines(x, y)[0] ** 2 * x.var(), y.var(axis=-1)
+    return np.where(total > 1e-24, np.minimum(explained / np.maximum(total, 1e-24), 1), 1.0)

@@ -1,0 +1,116 @@
+"""Measures of an image seen as a surface of points (row, column, height).
+
+Heights are uint16: LEVEL of them make one grey level, so the surface is 255 grey levels high.
+"""
+
+import numpy as np
+
+from ..errors import InputError
+from ..images.picture import Picture, bands
+from ..jit import kernel
+
+LEVEL = 257
+_CHUNK = 8192
+
+
+def heights(picture: Picture, value_range: tuple[float, float] | None = None) -> np.ndarray:
+    """Map `value_range`, by default the full range of the stored type, onto the surface's height."""
+    grey = picture.grey
+    low, high = value_range or (0.0, picture.white)
+    if not low < high:
+        raise InputError(f"value_range must be [lowest, highest], not {value_range!r}")
+    if grey.dtype.kind == "u" and (low, high) == (0, np.iinfo(grey.dtype).max * picture.unit):
+        return np.multiply(grey, 65535 // np.iinfo(grey.dtype).max, dtype=np.uint16)
+    least, most = float(grey.min()) * picture.unit, float(grey.max()) * picture.unit
+    slack = (high - low) * 1e-6
+    if least < low - slack or most > high + slack:
+        raise InputError(f"values run from {least:g} to {most:g}, outside [{low:g}, {high:g}]; set value_range")
+    out = np.empty(grey.shape, np.uint16)
+    for rows in bands(grey):
+        out[rows] = np.rint((grey[rows] * np.float64(picture.unit) - low) * (65535 / (high - low)))
+    return out
+
+
+@kernel
+def tiling_ratios(surface: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Z2 / Z1 of the points in cubes that tile the volume. Cubes that the image's edge cuts are dropped."""
+    height, width = surface.shape
+    ratios = np.ones(len(sides))
+    levels = np.empty((height, width), np.uint8)
+    source, target = surface.ravel(), levels.ravel()
+    for i in range(len(source)):
+        target[i] = source[i] // LEVEL
+    for index, side in enumerate(sides):
+        if side == 1:
+            continue
+        layers, columns = 255 // side + 1, width // side
+        first_cube = (np.arange(columns * side) // side * layers).astype(np.uint32)
+        reciprocal = np.uint32(65536 // side + 1)  # exact division for levels up to 255
+        cubes, masses = np.empty_like(first_cube), np.zeros(columns * layers, np.uint32)
+        pairs = 0
+        for top in range(0, height - side + 1, side):
+            for y in range(top, top + side):
+                row = levels[y]
+                for x in range(len(cubes)):
+                    cubes[x] = first_cube[x] + (np.uint32(row[x] * reciprocal) >> 16)
+                for cube in cubes:
+                    pairs += masses[cube]
+                    masses[cube] += 1
+            for cube in range(len(masses)):
+                masses[cube] = 0
+        ratios[index] = 1 + 2 * pairs / (columns * (height // side) * side * side)
+    return ratios
+
+
+@kernel
+def gliding_ratios(surface: np.ndarray, longest: int) -> np.ndarray:
+    """Z2 / Z1 of the points in gliding cubes of sides 1 to `longest`.
+
+    Two points share (r - |dx|)(r - |dy|)(r - |dz|) cubes. Each displacement is averaged over the pairs
+    that the image holds, so the edge adds no bias.
+    """
+    height, width = surface.shape
+    pixels = surface.ravel()
+    # The distance to the right edge tells a true pair from one that wraps round in the flat image.
+    to_edge = np.minimum(width - np.arange(_CHUNK + width) % width, 65535).astype(np.uint16)
+    gaps = np.empty(_CHUNK, np.uint16)
+    ratios = np.ones(longest)
+    for start in range(0, len(pixels), _CHUNK):
+        room = to_edge[start % width :]
+        for dy in range(longest):
+            for dx in range(1 - longest if dy else 1, longest):
+                span = abs(dx)
+                a, b = pixels[start + max(-dx, 0) :], pixels[start + dy * width + max(dx, 0) :]
+                count = min(_CHUNK, len(a), len(b))
+                for i in range(count):
+                    gap = np.uint16(max(a[i], b[i]) - min(a[i], b[i]))
+                    gaps[i] = gap | (np.uint16(0) if room[i] > np.uint16(span) else np.uint16(65535))
+                for side in range(max(dy, span) + 1, longest + 1):
+                    reach, overlap = np.uint16(side * LEVEL), np.int32(0)
+                    for i in range(count):
+                        overlap = np.int32(overlap + np.uint16(max(reach, gaps[i]) - gaps[i]))
+                    mean = overlap / (LEVEL * (height - dy) * (width - span))
+                    ratios[side - 1] += 2 * (side - dy) * (side - span) * mean / side**3
+    return ratios
+
+
+@kernel
+def difference_statistics(surface: np.ndarray, dy: int, dx: int) -> tuple[float, float, np.ndarray]:
+    """Mean, mean square and histogram (in whole grey levels) of |height differences| at a displacement."""
+    height, width = surface.shape[0] - dy, surface.shape[1] - abs(dx)
+    bins = np.empty(width, np.uint8)
+    # Four histograms in turn, so that a run of equal values does not wait on one counter.
+    histograms = np.zeros((4, 256), np.uint32)
+    first = second = np.uint64(0)
+    for y in range(height):
+        a, b = surface[y, max(-dx, 0) :], surface[y + dy, max(dx, 0) :]
+        for x in range(width):
+            gap = np.uint32(np.uint16(max(a[x], b[x]) - min(a[x], b[x])))
+            first += gap
+            second += np.uint32(gap * gap)
+            rounded = np.uint32(gap + LEVEL // 2)
+            bins[x] = np.uint32(rounded - (rounded >> 8)) >> 8  # rounded // 257
+        for x in range(width):
+            histograms[x & 3, bins[x]] += 1
+    pairs = height * width
+    return first / pairs / LEVEL, second / pairs / LEVEL**2, histograms.sum(axis=0) / pairs

@@ -1,0 +1,1 @@
+"""Local patterns: pure functions from a grey image to maps of codes."""

@@ -1,0 +1,103 @@
+"""Uniform local binary patterns, under any rule for setting a bit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..images.picture import as_picture, bounding_box, split_region, with_region
+from ..jit import kernel
+from .ring import CHUNK, ONE, Ring, ring, sample_differences, shrink
+
+# A bit is set where sample - centre <= low or >= high.
+Rule = tuple[float, float]
+SIGN: Rule = (-np.inf, 0.0)
+
+
+def lbp_codes(image: ArrayLike, points: int = 8, radius: float = 1) -> np.ndarray:
+    """Rotation-invariant uniform LBP codes (Ojala, Pietikäinen and Mäenpää, 2002).
+
+    A bit is 1 where the bilinear sample is at least the centre, so a flat patch has code `points`.
+
+    Parameters
+    ----------
+    image : (height, width) or (height, width, 3) array
+        Colour is reduced to luma. A masked array gives a masked map.
+    points : int
+        Samples on the circle, 2 to 250.
+    radius : float
+        Radius of the circle in pixels.
+
+    Returns
+    -------
+    (height - 2b, width - 2b) uint8 array, where b = ceil(radius)
+        The number of set bits where they form one run, and `points + 1` elsewhere.
+    """
+    circle = ring(points, radius)
+    region = split_region(image)[1]
+    grey = as_picture(image).grey
+    if region is not None:
+        cropped, grey = grey, np.zeros(region.shape, grey.dtype)
+        grey[bounding_box(region)] = cropped
+    return with_region(uniform_codes(grey, circle)[0], shrink(region, circle.border))
+
+
+def uniform_codes(
+    grey: np.ndarray, circle: Ring, rules: Sequence[Rule] = (SIGN,), phases: bool = False
+) -> np.ndarray:
+    """One map of codes for each rule.
+
+    With `phases`, a last map holds the sample at which the run of set bits begins under the first rule.
+    """
+    pixels, first, centres, offsets, weights = circle.taps(grey)
+    bounds = np.array(rules) * ONE
+    if weights.dtype == np.int32:
+        bounds = np.stack([np.floor(bounds[:, 0]), np.ceil(bounds[:, 1])], 1).clip(-(2**31), 2**31 - 1)
+    flat, cropped = circle.new_maps(grey, len(rules) + phases, np.uint8)
+    _encode(pixels, first, centres, offsets, weights, bounds.astype(weights.dtype), flat)
+    return cropped
+
+
+@kernel
+def _encode(
+    pixels: np.ndarray,
+    first: int,
+    centres: int,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    bounds: np.ndarray,
+    maps: np.ndarray,
+) -> None:
+    points, rules = len(offsets), len(bounds)
+    scratch = np.empty(CHUNK, weights.dtype)
+    bits = np.empty((rules, points, CHUNK), np.uint8)
+    rises, unused = np.empty(CHUNK, np.uint8), np.empty(CHUNK, np.uint8)
+    for start in range(0, centres, CHUNK):
+        stop = min(start + CHUNK, centres)
+        differences = scratch[: stop - start]
+        for point in range(points):
+            sample_differences(pixels, first + start, offsets[point], weights[point], differences)
+            for rule in range(rules):
+                low, high, bit = bounds[rule, 0], bounds[rule, 1], bits[rule, point]
+                for i in range(len(differences)):
+                    bit[i] = (differences[i] <= low) | (differences[i] >= high)
+        for rule in range(rules):
+            phases = maps[rules, start:stop] if rule == 0 and len(maps) > rules else unused
+            _classify(bits[rule], rises, maps[rule, start:stop], phases)
+
+
+@kernel
+def _classify(bits: np.ndarray, rises: np.ndarray, codes: np.ndarray, phases: np.ndarray) -> None:
+    points = len(bits)
+    for i in range(len(codes)):
+        codes[i], rises[i], phases[i] = 0, 0, 0
+    for point in range(points):
+        bit, before, place = bits[point], bits[point - 1], np.uint8(point)
+        for i in range(len(codes)):
+            rise = bit[i] > before[i]
+            codes[i] += bit[i]
+            rises[i] += rise
+            phases[i] = max(phases[i], place if rise else np.uint8(0))
+    mixed = np.uint8(points + 1)
+    for i in range(len(codes)):
+        codes[i] = max(codes[i], mixed if rises[i] > 1 else np.uint8(0))
