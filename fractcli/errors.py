@@ -1,6 +1,7 @@
 """The errors that the command line prints without a traceback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -24,3 +25,12 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
 def first_of(items: Sequence[str], most: int = 5) -> str:
     """A long list, cut short for a message."""
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put what an error is about in front of its message."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from None

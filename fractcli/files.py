@@ -11,7 +11,14 @@ from typing import BinaryIO
 from .errors import InputError
 
 PARTIAL_SUFFIX = ".part"
-_SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
+_SYSTEM_NAMES = {
+    "thumbs.db",
+    "desktop.ini",
+    "__macosx",
+    "@eadir",
+    "$recycle.bin",
+    "system volume information",
+}
 
 
 @contextmanager
@@ -30,9 +37,9 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as file:
-        file.write(text.encode())
+        file.write(content)
 
 
 def walk(root: Path, hidden: list[Path] | None = None, above: tuple[Path, ...] = ()) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from ..images.picture import Picture, as_picture
 from ..settings import configured, settings_of
 
@@ -50,7 +50,9 @@ class Descriptor(TransformerMixin, BaseEstimator):
         if isinstance(X, np.ndarray) and X.ndim == 2:
             raise InputError("expected a sequence of images; put a single image in a list")
         checked = self._checked()
-        rows = Parallel(prefer="threads")(delayed(_row)(checked, image, index) for index, image in enumerate(X))
+        rows = Parallel(prefer="threads")(
+            delayed(_row)(checked, image, index) for index, image in enumerate(X)
+        )
         return np.array(rows) if rows else np.empty((0, len(checked.names())))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
@@ -72,7 +74,9 @@ def describe_all(descriptors: Sequence[Descriptor], image: ArrayLike | Picture) 
     rows: dict[int, np.ndarray] = {}
     for kind in dict.fromkeys(type(descriptor) for descriptor in descriptors):
         if picture.region is not None and not kind.honours_regions:
-            raise InputError(f"{kind.__name__} cannot honour a mask or transparent pixels; use plus, bc, bm, l or mf")
+            raise InputError(
+                f"{kind.__name__} cannot honour a mask or transparent pixels; use plus, bc, bm, l or mf"
+            )
         alike = [descriptor for descriptor in descriptors if type(descriptor) is kind]
         rows.update(zip(map(id, alike), kind.describe_together(alike, picture), strict=True))
     if not all(np.isfinite(row).all() for row in rows.values()):
@@ -81,7 +85,5 @@ def describe_all(descriptors: Sequence[Descriptor], image: ArrayLike | Picture) 
 
 
 def _row(descriptor: Descriptor, image: ArrayLike, index: int) -> np.ndarray:
-    try:
+    with naming(f"image {index}"):
         return describe_all([descriptor], image)[0]
-    except InputError as error:
-        raise InputError(f"image {index}: {error}") from None

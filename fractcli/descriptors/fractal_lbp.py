@@ -94,7 +94,9 @@ class FractalLBP(Descriptor):
         """Each map of codes is made once, for all the measures that read it."""
         for descriptor in descriptors:
             border = max(circle.border for circle in rings(descriptor.neighborhoods))
-            picture.require_side(2 * border + (max(descriptor.gliding_sizes) if "l" in descriptor.measures else 1))
+            picture.require_side(
+                2 * border + (max(descriptor.gliding_sizes) if "l" in descriptor.measures else 1)
+            )
         measured: list[dict[Any, dict[str, np.ndarray]]] = [{} for _ in descriptors]
         for pair in dict.fromkeys(tuple(pair) for each in descriptors for pair in each.neighborhoods):
             circle = ring(*pair)
@@ -108,7 +110,9 @@ class FractalLBP(Descriptor):
                 if pair in map(tuple, descriptor.neighborhoods):
                     results[pair] = descriptor._measure(planes)
         return [
-            np.concatenate([results[tuple(pair)][m].ravel() for m in each.measures for pair in each.neighborhoods])
+            np.concatenate(
+                [results[tuple(pair)][m].ravel() for m in each.measures for pair in each.neighborhoods]
+            )
             for each, results in zip(descriptors, measured, strict=True)
         ]
 
@@ -118,7 +122,11 @@ class FractalLBP(Descriptor):
         area, results = planes.frame.area, {}
         gliding, counted, spectral = (
             np.array(sizes if measure in self.measures else (), np.int64)
-            for measure, sizes in (("l", self.gliding_sizes), ("bc", self.box_sizes), ("mf", self.spectrum_sizes))
+            for measure, sizes in (
+                ("l", self.gliding_sizes),
+                ("bc", self.box_sizes),
+                ("mf", self.spectrum_sizes),
+            )
         )
         if len(gliding) or len(counted) or len(spectral):
             boxes = box_statistics(planes, gliding, counted, spectral, np.array(self.q, float))

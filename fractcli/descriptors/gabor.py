@@ -37,7 +37,9 @@ class Gabor(Descriptor):
         within(self.highest, "highest", self.lowest + 0.01, 0.5)
 
     def names(self) -> list[str]:
-        return [f"gabor_scale{s}_orientation{o}" for s in range(self.scales) for o in range(self.orientations)]
+        return [
+            f"gabor_scale{s}_orientation{o}" for s in range(self.scales) for o in range(self.orientations)
+        ]
 
     def describe(self, picture: Picture) -> np.ndarray:
         picture.require_side(round(1 / self.lowest))

@@ -33,4 +33,6 @@ class GreyMultifractal(Descriptor):
         if picture.grey.dtype.kind == "f" and picture.grey.min() < 0:
             raise InputError("negative values cannot be the mass of a multifractal measure")
         sides = np.array(self.sizes)
-        return fit_lines(np.log(sides), weighted_sums(picture.grey, None, sides, np.array(self.q, float))[0])[0]
+        return fit_lines(np.log(sides), weighted_sums(picture.grey, None, sides, np.array(self.q, float))[0])[
+            0
+        ]

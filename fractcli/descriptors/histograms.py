@@ -63,7 +63,9 @@ class LBPVar(_Histogram):
     prefix = "lbp_var"
 
     def _bins(self, points: int) -> list[str]:
-        return [f"{code}_variance{k}" for code in super()._bins(points) for k in range(len(VARIANCE_CUTS) + 1)]
+        return [
+            f"{code}_variance{k}" for code in super()._bins(points) for k in range(len(VARIANCE_CUTS) + 1)
+        ]
 
     def _shares(self, picture: Picture, circle: Ring) -> np.ndarray:
         grey_level = picture.white / picture.unit / 255

@@ -22,7 +22,10 @@ class MFS(Descriptor):
     """
 
     def __init__(
-        self, levels: int = 26, box_sizes: Sequence[int] = BOX_SIZES, value_range: tuple[float, float] | None = None
+        self,
+        levels: int = 26,
+        box_sizes: Sequence[int] = BOX_SIZES,
+        value_range: tuple[float, float] | None = None,
     ) -> None:
         self.levels = levels
         self.box_sizes = box_sizes
@@ -42,5 +45,7 @@ class MFS(Descriptor):
 
     def _dimensions(self, surface: np.ndarray, measure: str) -> np.ndarray:
         codes, sides = density_levels(surface, LEVEL, measure, self.levels), np.array(self.box_sizes)
-        counts = box_statistics(Planes.of_codes(codes, self.levels, Frame.of(codes.shape)), counted=sides).counts
+        counts = box_statistics(
+            Planes.of_codes(codes, self.levels, Frame.of(codes.shape)), counted=sides
+        ).counts
         return -BOX_COUNT.lines(sides, counts, codes.size)[:, 0]

@@ -86,14 +86,21 @@ class Plus(Descriptor):
                 brightness = source.magnitude or 1.0
             # A level past the end of a small image's pyramid is read from the last one.
             scales = [
-                [(radius, min(level + zoom, len(regions) - 1)) for radius, level in (SCALES if grey else COLOR_SCALES)]
+                [
+                    (radius, min(level + zoom, len(regions) - 1))
+                    for radius, level in (SCALES if grey else COLOR_SCALES)
+                ]
                 for zoom in self._zooms()
             ]
-            measured = self._pyramid(source.values, regions, set().union(*scales), grey, brightness * source.gain)
+            measured = self._pyramid(
+                source.values, regions, set().union(*scales), grey, brightness * source.gain
+            )
             for block, block_scales in zip(blocks, scales, strict=True):
                 block += [measured[scale] for scale in block_scales]
                 if not grey:
-                    block.append(np.array([source.mean / brightness, math.log(source.deviation / brightness + _FLOOR)]))
+                    block.append(
+                        np.array([source.mean / brightness, math.log(source.deviation / brightness + _FLOOR)])
+                    )
         return np.concatenate([part for block in blocks for part in block])
 
     def _zooms(self) -> range:
@@ -106,7 +113,9 @@ class Plus(Descriptor):
         return self.thresholds if grey else self.thresholds[:1]
 
     def _scale_names(self, grey: bool) -> list[str]:
-        patterns = ["sign"] * grey + [f"{way}{step:g}" for step in self._steps(grey) for way in ("above", "below")]
+        patterns = ["sign"] * grey + [
+            f"{way}{step:g}" for step in self._steps(grey) for way in ("above", "below")
+        ]
         sets = [f"{pattern}_code{code}" for pattern in patterns for code in range(CODES)]
         if grey and self.fixed_orientation:
             sets += [f"direction{direction}" for direction in range(POINTS)]
@@ -132,7 +141,9 @@ class Plus(Descriptor):
                     measured[radius, level] = self._scale(smoothed, radius, coded, grey, brightness)
         return measured
 
-    def _scale(self, image: np.ndarray, radius: int, coded: np.ndarray | None, grey: bool, brightness: float) -> np.ndarray:
+    def _scale(
+        self, image: np.ndarray, radius: int, coded: np.ndarray | None, grey: bool, brightness: float
+    ) -> np.ndarray:
         circle, radii = ring(POINTS, radius, np.float32), np.array(self.radii, float)
         contrast = mean_magnitude(image, circle, coded)
         rules = [SIGN] * grey

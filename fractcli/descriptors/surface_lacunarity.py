@@ -48,7 +48,9 @@ class SurfaceLacunarity(Descriptor):
         sides = np.arange(1, self.threshold + 3)
         picture.require_side(len(sides))
         surface = heights(picture, self.value_range)
-        ratios = tiling_ratios(surface, sides) if self.cubes == "tiling" else gliding_ratios(surface, len(sides))
+        ratios = (
+            tiling_ratios(surface, sides) if self.cubes == "tiling" else gliding_ratios(surface, len(sides))
+        )
         t = np.log(sides)
         derivative = np.gradient(-np.log(ratios), t)
         weights = np.exp(-0.5 * ((t[: self.threshold, None] - t) / max(self.sigma, 1e-9)) ** 2)

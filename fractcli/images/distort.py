@@ -34,11 +34,15 @@ class Distortion(BaseModel):
             angle = math.radians(self.rotate)
             side = int(min(canvas.size) / (abs(math.cos(angle)) + abs(math.sin(angle))))
             left, top = ((length - side + 1) // 2 for length in canvas.size)
-            canvas = canvas.rotate(self.rotate, Image.Resampling.BICUBIC).crop((left, top, left + side, top + side))
+            canvas = canvas.rotate(self.rotate, Image.Resampling.BICUBIC).crop(
+                (left, top, left + side, top + side)
+            )
         if self.zoom != 1:
             width, height = (max(round(length * self.zoom), 1) for length in canvas.size)
             canvas = canvas.resize((width, height), Image.Resampling.BICUBIC)
-        values = 255 * (gaussian_filter(np.asarray(canvas, float), self.blur, axes=(0, 1)) / 255) ** self.gamma
+        values = (
+            255 * (gaussian_filter(np.asarray(canvas, float), self.blur, axes=(0, 1)) / 255) ** self.gamma
+        )
         # Seeded by the pixels: every image gets noise of its own, and the same in every run.
         random = np.random.RandomState(np.frombuffer(picture.digest(), "<u4"))
         values = values + random.normal(0, self.noise, values.shape) if self.noise else values

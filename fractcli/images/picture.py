@@ -124,6 +124,12 @@ def bands(image: np.ndarray) -> Iterator[slice]:
         yield slice(top, top + step)
 
 
+def thinned(image: np.ndarray, longest: int = 1200) -> np.ndarray:
+    """Every n-th pixel of a large image, for display."""
+    step = -(-max(image.shape[:2]) // longest)
+    return image[::step, ::step].copy()
+
+
 def _white(pixels: np.ndarray) -> float:
     if pixels.dtype.kind in "bf":
         return 1.0
@@ -161,4 +167,6 @@ def _narrowed(pixels: np.ndarray) -> tuple[np.ndarray, float]:
 def _luma(rgb: np.ndarray, rounding: float, grey: np.ndarray) -> None:
     # The weights are 0.299, 0.587 and 0.114 in 16 bits, so integer pixels are summed exactly.
     for i in range(len(grey)):
-        grey[i] = (19595.0 * rgb[3 * i] + 38470.0 * rgb[3 * i + 1] + 7471.0 * rgb[3 * i + 2]) / 65536 + rounding
+        grey[i] = (
+            19595.0 * rgb[3 * i] + 38470.0 * rgb[3 * i + 1] + 7471.0 * rgb[3 * i + 2]
+        ) / 65536 + rounding

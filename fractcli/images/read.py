@@ -9,11 +9,26 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from .picture import MAX_PIXELS, bands, check_size, split_region, with_region
 
 SUFFIXES = frozenset(
-    [".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".ras", ".sun", ".tif", ".tiff", ".webp"]
+    [
+        ".bmp",
+        ".gif",
+        ".jpeg",
+        ".jpg",
+        ".pbm",
+        ".pgm",
+        ".png",
+        ".pnm",
+        ".ppm",
+        ".ras",
+        ".sun",
+        ".tif",
+        ".tiff",
+        ".webp",
+    ]
 )
 _PILLOW_FORMATS = ["PNG", "JPEG", "BMP", "GIF", "PPM", "SUN", "WEBP"]
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -37,10 +52,8 @@ def read_image(file: Stored | str, mask: Stored | str | None = None) -> np.ndarr
     """Decode a file to a grey or RGB array, which is masked where it is transparent or `mask` is black."""
     pixels, region = split_region(_decode(file)[0])
     if mask is not None:
-        try:
+        with naming("its mask"):
             inside = _read_mask(mask)
-        except InputError as error:
-            raise InputError(f"its mask: {error}") from None
         if inside.shape != pixels.shape[:2]:
             sizes = ["{1}x{0}".format(*array.shape) for array in (inside, pixels)]
             raise InputError(f"its mask is {sizes[0]}, but the image is {sizes[1]}")
@@ -71,7 +84,9 @@ def _decode(file: Stored | str) -> tuple[np.ndarray, bool]:
     except Image.DecompressionBombError:
         raise InputError(f"too large: past the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
-        raise InputError("corrupt, or not in a known image format" if start else "the file is empty") from None
+        raise InputError(
+            "corrupt, or not in a known image format" if start else "the file is empty"
+        ) from None
     except Exception as error:  # each decoder has error types of its own
         raise InputError(getattr(error, "strerror", None) or f"corrupt image ({error})") from None
     return _upright(pixels, orientation), start.startswith(b"\xff\xd8")
@@ -90,7 +105,9 @@ def _pillow(stream: BinaryIO, start: bytes) -> tuple[np.ndarray, int]:
             import imagecodecs
 
             stream.seek(0)
-            return imagecodecs.png_decode(stream.read()), Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+            return imagecodecs.png_decode(stream.read()), Image.Image.getexif(image).get(
+                ExifTags.Base.Orientation, 1
+            )
         return _array(image), image.getexif().get(ExifTags.Base.Orientation, 1)
 
 
@@ -126,9 +143,17 @@ def _tiff(stream: BinaryIO) -> tuple[np.ndarray, int]:
         page = tiff.pages.first
         check_size(page.imagelength, page.imagewidth)
         stacked = page.imagedepth > 1 or (tiff.imagej_metadata or {}).get("images", 1) > 1
-        if stacked or any(not (other.aspage().is_reduced or other.aspage().is_mask) for other in tiff.pages[1:]):
+        if stacked or any(
+            not (other.aspage().is_reduced or other.aspage().is_mask) for other in tiff.pages[1:]
+        ):
             raise InputError(_MULTI_PAGE)
-        colors = {kinds.MINISWHITE: 1, kinds.MINISBLACK: 1, kinds.PALETTE: 1, kinds.RGB: 3, kinds.SEPARATED: 4}
+        colors = {
+            kinds.MINISWHITE: 1,
+            kinds.MINISBLACK: 1,
+            kinds.PALETTE: 1,
+            kinds.RGB: 3,
+            kinds.SEPARATED: 4,
+        }
         if page.compression == tifffile.COMPRESSION.JPEG:
             colors[kinds.YCBCR] = 3  # the JPEG decoder returns RGB
         count = colors.get(page.photometric)  # type: ignore[call-overload]
@@ -157,7 +182,11 @@ def _palette(colormap: np.ndarray) -> np.ndarray:
     """Writers widen 8-bit colours by 256, by 257 or not at all."""
     if colormap.max() <= 255:
         return colormap.T.astype(np.uint8)
-    return colormap.T if (colormap % 256).any() and (colormap % 257).any() else (colormap.T >> 8).astype(np.uint8)
+    return (
+        colormap.T
+        if (colormap % 256).any() and (colormap % 257).any()
+        else (colormap.T >> 8).astype(np.uint8)
+    )
 
 
 def _without_black(unprinted: np.ndarray) -> np.ndarray:

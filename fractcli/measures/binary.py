@@ -96,7 +96,9 @@ def multifractal(mass: ArrayLike, sizes: ArrayLike = SPECTRUM_SIZES, q: ArrayLik
     sides, orders = box_sides(sizes), moment_orders(q)
     values, region = cropped_values(mass)
     if values.dtype == bool:
-        return Spectrum.fit(orders, sides, box_statistics(_planes(mass), spectral=sides, q=orders).spectrum[0])
+        return Spectrum.fit(
+            orders, sides, box_statistics(_planes(mass), spectral=sides, q=orders).spectrum[0]
+        )
     if values.min() < 0:
         raise InputError("a measure cannot have negative mass")
     return Spectrum.fit(orders, sides, weighted_sums(values.astype(float), region, sides, orders))
@@ -109,7 +111,7 @@ def cropped_values(image: ArrayLike) -> tuple[np.ndarray, np.ndarray | None]:
         raise InputError(f"expected an array of shape (height, width), not {values.shape}")
     if region is not None:
         box = bounding_box(region)
-        values, region = values[box] .copy(), region[box]
+        values, region = values[box].copy(), region[box]
         values[~region] = 0
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise InputError("the image holds NaN or infinite values")

@@ -60,7 +60,9 @@ def _room(frame: Frame, longest: int, integral: np.ndarray) -> np.ndarray:
     if longest and frame.region is not None:
         _largest_squares(frame.region, longest, room)
     elif longest:
-        down, right = (np.arange(n, 0, -1).clip(max=longest).astype(room.dtype) for n in (frame.height, frame.width))
+        down, right = (
+            np.arange(n, 0, -1).clip(max=longest).astype(room.dtype) for n in (frame.height, frame.width)
+        )
         np.minimum(down[:, None], right, out=room[: frame.height, : frame.width])
     return room
 
@@ -137,7 +139,9 @@ def _integrate(words: np.ndarray, integral: np.ndarray) -> None:
 
 
 @kernel
-def _glide(integral: np.ndarray, room: np.ndarray, sides: np.ndarray, zero: float, moments: np.ndarray) -> None:
+def _glide(
+    integral: np.ndarray, room: np.ndarray, sides: np.ndarray, zero: float, moments: np.ndarray
+) -> None:
     """Add up the masses and their squares over the boxes that have room."""
     pitch, flat = integral.shape[1], integral.ravel()
     pixel, total = integral.dtype.type, type(zero)
@@ -210,7 +214,9 @@ def _cut_boxes(areas: np.ndarray, side: int) -> np.ndarray:
 
 
 @kernel
-def _occupied_boxes(masses: np.ndarray, side: int, cut: np.ndarray, by_mass: bool) -> tuple[np.ndarray, np.ndarray]:
+def _occupied_boxes(
+    masses: np.ndarray, side: int, cut: np.ndarray, by_mass: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Mass over share, and share of a whole box, for each occupied box. Equal whole boxes are pooled."""
     area = side * side
     pooled = side <= _HISTOGRAM_SIDE

@@ -42,7 +42,11 @@ def _areas(planes: np.ndarray, inside: np.ndarray, width: int, reach: int, radii
                 while half_width * half_width + dy * dy > limit:
                     _widen(current, spare)
                     current, spare, half_width = spare, current, half_width - 1
-                grown, above, below = current[1:], source[origin - dy * stride :], source[origin + dy * stride :]
+                grown, above, below = (
+                    current[1:],
+                    source[origin - dy * stride :],
+                    source[origin + dy * stride :],
+                )
                 for i in range(size):
                     grown[i] |= above[i] | below[i]
             for _ in range(half_width):

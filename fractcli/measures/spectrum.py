@@ -73,7 +73,9 @@ def _add_boxes(values: np.ndarray, side: int, sums: np.ndarray) -> None:
                 sums[row, column] += columns[x]
 
 
-def weighted_sums(mass: np.ndarray, region: np.ndarray | None, sides: np.ndarray, q: np.ndarray) -> np.ndarray:
+def weighted_sums(
+    mass: np.ndarray, region: np.ndarray | None, sides: np.ndarray, q: np.ndarray
+) -> np.ndarray:
     """(2, q, sides) spectrum sums of a non-negative measure that is zero outside the region."""
     sums = np.zeros((2, len(q), len(sides)))
     for index, side in enumerate(sides):

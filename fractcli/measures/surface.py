@@ -24,7 +24,9 @@ def heights(picture: Picture, value_range: tuple[float, float] | None = None) ->
     least, most = float(grey.min()) * picture.unit, float(grey.max()) * picture.unit
     slack = (high - low) * 1e-6
     if least < low - slack or most > high + slack:
-        raise InputError(f"values run from {least:g} to {most:g}, outside [{low:g}, {high:g}]; set value_range")
+        raise InputError(
+            f"values run from {least:g} to {most:g}, outside [{low:g}, {high:g}]; set value_range"
+        )
     out = np.empty(grey.shape, np.uint16)
     for rows in bands(grey):
         out[rows] = np.rint((grey[rows] * np.float64(picture.unit) - low) * (65535 / (high - low)))

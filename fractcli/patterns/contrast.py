@@ -24,7 +24,12 @@ def ring_variance(grey: np.ndarray, circle: Ring) -> np.ndarray:
 
 @kernel
 def _magnitude(
-    pixels: np.ndarray, first: int, centres: int, offsets: np.ndarray, weights: np.ndarray, counted: np.ndarray
+    pixels: np.ndarray,
+    first: int,
+    centres: int,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    counted: np.ndarray,
 ) -> float:
     scratch, sums, totals = np.empty(CHUNK, weights.dtype), np.empty(CHUNK), np.zeros(CHUNK)
     for start in range(0, centres, CHUNK):

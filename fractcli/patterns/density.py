@@ -39,7 +39,9 @@ def _mass_ratios(heights: np.ndarray, floor: float, measure: int) -> np.ndarray:
         around = single(right[i]) + single(left[i]) + single(down[i]) + single(up[i])
         gradient = np.sqrt(across * across + along * along)
         laplacian = abs(around - single(4) * single(centre[i]))
-        mass[i] = single(floor) + (single(centre[i]) if measure == 0 else gradient if measure == 1 else laplacian)
+        mass[i] = single(floor) + (
+            single(centre[i]) if measure == 0 else gradient if measure == 1 else laplacian
+        )
     two = _doubled(mass, 1, width)
     four = _doubled(two, 2, width)
     eight = _doubled(four, 4, width)

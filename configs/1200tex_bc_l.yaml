@@ -1,0 +1,3 @@
+dataset: 1200tex
+descriptors: [bc, l]
+classifier: lda

@@ -1,0 +1,3 @@
+dataset: brodatz
+descriptors: [lacunarity]
+classifier: knn

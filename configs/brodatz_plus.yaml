@@ -1,0 +1,4 @@
+dataset: brodatz
+descriptors: [plus]
+classifier: kernel
+fixed_orientation: true  # windows of one plate

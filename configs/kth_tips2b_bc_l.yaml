@@ -1,0 +1,3 @@
+dataset: kth_tips2b
+descriptors: [bc, l]
+classifier: lda

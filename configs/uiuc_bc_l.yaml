@@ -1,0 +1,3 @@
+dataset: uiuc
+descriptors: [bc, l]
+classifier: lda

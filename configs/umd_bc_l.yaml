@@ -1,0 +1,3 @@
+dataset: umd
+descriptors: [bc, l]
+classifier: lda

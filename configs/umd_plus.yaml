@@ -1,0 +1,4 @@
+dataset: umd
+descriptors: [plus]
+classifier: kernel
+zoom_varies: true  # uncontrolled viewpoints

@@ -1,0 +1,61 @@
+"""The command line. It parses, calls and prints; each command imports what it needs only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+from . import cache, datasets, experiments, images, models, report
+from .console import tell
+from .options import with_option_groups
+
+_PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+app = typer.Typer(add_completion=False, **_PLAIN)  # type: ignore[arg-type]
+
+for command in (
+    experiments.extract,
+    experiments.evaluate,
+    report.report,
+    models.train,
+    models.predict,
+    images.measure,
+    images.inspect,
+):
+    app.command()(with_option_groups(command))
+for name, module in (("datasets", datasets), ("cache", cache)):
+    group = typer.Typer(help=module.__doc__, **_PLAIN)  # type: ignore[arg-type]
+    for subcommand_name, subcommand in module.COMMANDS.items():
+        group.command(subcommand_name)(subcommand)
+    app.add_typer(group, name=name)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fractcli {version('fractcli')}")
+        raise typer.Exit
+
+
+@app.callback()
+def fractcli(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Fractal texture descriptors: extract, evaluate, train and predict."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(arguments, prog_name="fractcli")
+    except InputError as error:
+        tell(f"error: {error}")
+    except OSError as error:
+        tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except MemoryError:
+        tell("error: out of memory; try fewer --jobs")
+    sys.exit(1)

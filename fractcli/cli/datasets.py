@@ -1,0 +1,92 @@
+"""List, download and verify the benchmark sets."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..errors import InputError, unknown
+from .console import tell
+from .options import DEFAULT_DATA, DataDir
+
+if TYPE_CHECKING:
+    from ..datasets import Benchmark
+
+Names = Annotated[list[str], Argument(metavar="NAME...")]
+
+
+def list_sets(data_dir: DataDir = DEFAULT_DATA) -> None:
+    """Show each set, and how much of it is here."""
+    from ..datasets import BENCHMARKS
+    from ..reporting.sheet import Sheet
+    from ..reporting.text import terminal
+
+    rows = []
+    for name, benchmark in BENCHMARKS.items():
+        here, expected = len(benchmark.files(data_dir)), len(benchmark.contents)
+        state = "complete" if here == expected else "incomplete" if here else "missing"
+        rows.append([name, benchmark.credit, state, f"{here} of {expected}"])
+    print(
+        terminal(
+            [
+                Sheet(
+                    "",
+                    f"Sets in {data_dir}",
+                    ["Name", "Credit", "State", "Files"],
+                    [rows],
+                    [],
+                    text_columns=3,
+                )
+            ]
+        ),
+        end="",
+    )
+
+
+def download(
+    names: Names,
+    data_dir: DataDir = DEFAULT_DATA,
+    mirror: Annotated[
+        str | None, Option(help="The address of a folder that holds the official archives.")
+    ] = None,
+) -> None:
+    """Fetch sets from their authors' sites."""
+    from ..datasets import download as fetching
+
+    def fetch(benchmark: "Benchmark") -> None:
+        if not fetching.is_whole(benchmark, data_dir):
+            if None in benchmark.archives.values():
+                tell(
+                    f"{benchmark.title} has no published checksum; its files are counted and decoded instead"
+                )
+            fetching.download(benchmark, data_dir, mirror)
+            fetching.verify(benchmark, data_dir)
+
+    _for_each(names, fetch)
+
+
+def verify(names: Names, data_dir: DataDir = DEFAULT_DATA) -> None:
+    """Check that every file of a set is here and decodes."""
+    from ..datasets import download as fetching
+
+    _for_each(names, lambda benchmark: fetching.verify(benchmark, data_dir))
+
+
+def _for_each(names: list[str], action: Callable[["Benchmark"], None]) -> None:
+    """A set that fails does not stop the others."""
+    from ..datasets import BENCHMARKS
+
+    for name in set(names) - set(BENCHMARKS):
+        raise InputError(unknown("dataset", name, BENCHMARKS))
+    failures = []
+    for name in names:
+        try:
+            action(BENCHMARKS[name])
+            print(f"{name}: all {len(BENCHMARKS[name].contents)} files are here and whole")
+        except InputError as error:
+            failures.append(str(error))
+    if failures:
+        raise InputError("\n".join(failures))
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"list": list_sets, "download": download, "verify": verify}

@@ -1,0 +1,123 @@
+"""Options that several commands share, in groups."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import InputError
+from .console import announce_compilation, progress, tell
+
+if TYPE_CHECKING:
+    from ..workspace import Workspace
+
+SOURCE_HELP = "A YAML config, a shipped config's name, a folder of labelled images or a CSV listing."
+DEFAULT_DATA, DEFAULT_RESULTS = Path("datasets"), Path("runs")
+
+SourceArgument = Annotated[str, Argument(help=SOURCE_HELP)]
+DataDir = Annotated[Path, Option(envvar="FRACTCLI_DATA", help="Where the benchmark sets are.")]
+CacheDir = Annotated[
+    Path | None,
+    Option(envvar="FRACTCLI_CACHE", help="Where features are cached. [default: the user's cache]"),
+]
+ResultsDir = Annotated[Path, Option(envvar="FRACTCLI_RESULTS", help="Where results are saved.")]
+Masks = Annotated[Path | None, Option(help="A folder with a mask for each image; black is outside.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Options that override a config, or complete a folder or listing."""
+
+    descriptors: Annotated[str | None, Option(help="Such as bc,l. [default: plus]")] = None
+    classifier: Annotated[
+        str | None, Option(help="lda, svm, knn or kernel. [default: kernel for plus, else lda]")
+    ] = None
+    color: Annotated[bool | None, Option("--color/--no-color", help="Colour belongs to the class.")] = None
+    zoom_varies: Annotated[bool | None, Option(help="Magnification varies between images.")] = None
+    fixed_orientation: Annotated[bool | None, Option(help="All images are aligned alike.")] = None
+    pattern: Annotated[
+        str | None, Option(help="Label and group from file names, such as '{label}_{group}_*'.")
+    ] = None
+    masks: Masks = None
+    protocol: Annotated[
+        str | None, Option(help="halves, kfold, leave_one_group_out, given, or a benchmark's own: paper.")
+    ] = None
+    repeats: Annotated[int | None, Option(help="How many random halves. [default: 10]")] = None
+    folds: Annotated[int | None, Option(help="How many folds of kfold. [default: 5]")] = None
+    seed: Annotated[int | None, Option(help="Moves the random splits. [default: 0]")] = None
+    classes: Annotated[int | None, Option(help="Use a subset: only the first so many classes.")] = None
+    per_class: Annotated[int | None, Option(help="Use a subset: only so many images of a class.")] = None
+    name: Annotated[str | None, Option(help="What to call the result.")] = None
+
+    def as_config(self) -> dict[str, Any]:
+        keys = {key: value for key, value in asdict(self).items() if value is not None}
+        if subset := {key: keys.pop(key) for key in ("classes", "per_class") if key in keys}:
+            keys["subset"] = subset
+        if self.protocol:
+            keys["protocol"] = self.protocol.replace("-", "_")
+        return keys
+
+
+@dataclass(frozen=True)
+class Resources:
+    data_dir: DataDir = DEFAULT_DATA
+    cache_dir: CacheDir = None
+    jobs: Annotated[int | None, Option(min=-1, max=1024, help="Cores to use. [default: all]")] = None
+    scheduler: Annotated[str | None, Option(help="Extract on the Dask cluster at this address.")] = None
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Go on without the images that cannot be used.")] = (
+        False
+    )
+
+    def workspace(self) -> "Workspace":
+        from ..workspace import Workspace
+
+        announce_compilation()
+        return Workspace(
+            cache_folder(self.cache_dir),
+            self.data_dir,
+            self.jobs,
+            self.scheduler,
+            self.skip_bad,
+            tell,
+            progress,
+        )
+
+
+def cache_folder(chosen: Path | None) -> Path:
+    from platformdirs import user_cache_path
+
+    return chosen or user_cache_path("fractcli")
+
+
+def check_output(path: Path | None, suffixes: tuple[str, ...], inputs: tuple[Path, ...] = ()) -> None:
+    """Refuse, before any work, a file of the wrong kind or one that the command also reads."""
+    if path and suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the output's name must end in {' or '.join(suffixes)}")
+    if path and path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise InputError(f"{path} is an input; choose another name for the output")
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let Typer see the fields of each dataclass parameter as options of the command."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def expanded(**options: Any) -> None:
+        for name, group in groups.items():
+            options[name] = group(**{key: options.pop(key) for key in fields[name]})
+        command(**options)
+
+    flat = [each for name, each in parameters.items() if name not in groups]
+    flat += [each for members in fields.values() for each in members.values()]
+    expanded.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in flat}
+    return expanded

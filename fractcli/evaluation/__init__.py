@@ -1,0 +1,1 @@
+"""Configs, protocols, classifiers, and the results and models that they give."""

@@ -1,0 +1,71 @@
+"""Which rows must stay together, and whether the classes can be split at all."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..datasets.samples import Sample
+from ..errors import InputError, first_of
+
+
+def linked_rows(samples: Sequence[Sample], pixels: np.ndarray | None = None) -> np.ndarray:
+    """A number for each row, shared by the images of one specimen and by images with identical pixels."""
+    parents = list(range(len(samples)))
+
+    def root(row: int) -> int:
+        while parents[row] != row:
+            parents[row] = row = parents[parents[row]]
+        return row
+
+    first: dict[str | bytes, int] = {}
+    for row, sample in enumerate(samples):
+        for link in filter(None, (sample.group, b"" if pixels is None else pixels[row].tobytes())):
+            low, high = sorted((root(first.setdefault(link, row)), root(row)))
+            parents[high] = low
+    return np.array([root(row) for row in range(len(samples))])
+
+
+def require_splittable(samples: Sequence[Sample], groups: np.ndarray) -> None:
+    units = defaultdict(set)
+    for sample, group in zip(samples, groups.tolist(), strict=True):
+        units[sample.label].add(group)
+    _require_two(list(units))
+    sizes = Counter(sample.label for sample in samples)
+    small = [
+        f"'{label}' ({'1 image' if sizes[label] == 1 else f'{sizes[label]} images of one specimen, or identical'})"
+        for label, held in units.items()
+        if len(held) < 2
+    ]
+    if small:
+        raise InputError(
+            f"too small to split: class {first_of(small, 20)}. A class needs two independent images or specimens"
+        )
+
+
+def require_clean_split(samples: Sequence[Sample], groups: np.ndarray) -> None:
+    """Check a split that the user gave."""
+    _require_two(sorted({sample.label for sample in samples}))
+    trained = {
+        group: sample for sample, group in zip(samples, groups.tolist(), strict=True) if not sample.tested
+    }
+    leaks = [
+        f"{sample.name} and {trained[group].name}"
+        for sample, group in zip(samples, groups.tolist(), strict=True)
+        if sample.tested and group in trained
+    ]
+    if leaks:
+        raise InputError(
+            f"the given split leaks: {len(leaks)} test images share a specimen or identical pixels with a training "
+            f"image ({first_of(leaks)}). Move or rename them, or split afresh with --protocol halves"
+        )
+    untrained = {sample.label for sample in samples} - {
+        sample.label for sample in samples if not sample.tested
+    }
+    if untrained:
+        raise InputError(f"the given split has no training image of class {first_of(sorted(untrained))}")
+
+
+def _require_two(labels: list[str]) -> None:
+    if len(labels) < 2:
+        raise InputError(f"found only the class '{labels[0]}'; two classes or more are needed")

@@ -1,0 +1,1 @@
+"""Extraction of descriptors from many images: the cache and the parallel jobs."""

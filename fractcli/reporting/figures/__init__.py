@@ -1,0 +1,1 @@
+"""Figures, each returned as PNG bytes. Matplotlib is imported only below this package."""

@@ -1,0 +1,35 @@
+"""The figures that the papers print. They are shown beside measured ones, and never in their place."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class Published:
+    accuracy: float
+    std: float | None
+    note: str
+    quoted: bool  # the paper took it from another paper
+
+
+@cache
+def published_table(paper: str, table: int | None) -> dict[tuple[str, str], Published]:
+    """By (method, data set), in the paper's order."""
+    with Path(__file__).with_suffix(".csv").open(encoding="utf-8") as file:
+        figures = {
+            (row["method"], row["dataset"]): Published(
+                float(row["accuracy"]),
+                float(row["std"]) if row["std"] else None,
+                row["note"],
+                row["quoted"] == "yes",
+            )
+            for row in csv.DictReader(file)
+            if (row["paper"], row["table"]) == (paper, str(table))
+        }
+    if not figures:
+        raise InputError(f"there are no published figures for table {table} of '{paper}'")
+    return figures

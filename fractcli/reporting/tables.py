@@ -1,0 +1,149 @@
+"""The table that a table config describes: measured, published, and the difference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from ..errors import InputError, unknown
+from ..evaluation.config import TableConfig
+from ..evaluation.experiment import Source
+from ..evaluation.results import Result, config_key
+from .published import Published, published_table
+from .sheet import Sheet, accuracy_text
+
+_OTHER_PROTOCOL = "trained on 3 samples"
+
+
+@dataclass(frozen=True)
+class Cell:
+    planned: bool
+    result: Result | None
+    published: Published | None
+
+    @property
+    def difference(self) -> float | None:
+        """Between the figures as they are printed. A subset cannot be set against the whole."""
+        if not self.result or not self.published or self.result.subset:
+            return None
+        return round(round(self.result.mean, 1) - round(self.published.accuracy, 1), 1) + 0.0
+
+    @property
+    def status(self) -> str:
+        if self.result:
+            return "subset" if self.result.subset else "measured"
+        return "not run" if self.planned else "quoted only"
+
+    def texts(self) -> list[str]:
+        """Measured, published, difference."""
+        result, published = self.result, self.published
+        measured = accuracy_text(result.mean, result.std) + " (subset)" * result.subset if result else ""
+        printed = (
+            accuracy_text(published.accuracy, published.std) + "¹" * (published.note == _OTHER_PROTOCOL)
+            if published
+            else "-"
+        )
+        return [
+            measured or ("not run" if self.planned else "-"),
+            printed,
+            "-" if self.difference is None else f"{self.difference:+.1f}",
+        ]
+
+    def record(self) -> dict[str, Any]:
+        result, published = self.result, self.published
+        return {
+            "status": self.status,
+            "measured_mean": result and round(result.mean, 2),
+            "measured_std": result and round(result.std, 2),
+            "features": result and result.n_features,
+            "published_mean": published and published.accuracy,
+            "published_std": published and published.std,
+            "difference": self.difference,
+            "published_is_quoted": published and ("yes" if published.quoted else "no"),
+            "published_note": published and published.note,
+        }
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    section: str
+    cells: list[Cell]
+
+
+def results_of(source: Source, results: Sequence[Result]) -> dict[tuple[str, str], Result]:
+    """The newest result for each cell whose settings all match."""
+    newest = {config_key(result.config): result for result in results}
+    keys = {cell: config_key(experiment.resolved()) for cell, experiment in source.experiments.items()}
+    return {cell: newest[key] for cell, key in keys.items() if key in newest}
+
+
+def table_sheet(source: Source, table: TableConfig, results: Sequence[Result]) -> Sheet:
+    lines, sets = (
+        _lines(source, table, results_of(source, results)),
+        [heading.label for heading in table.sets],
+    )
+    records = [
+        {"section": line.section, "method": line.label, "set": label, **cell.record()}
+        for line in lines
+        for label, cell in zip(sets, line.cells, strict=True)
+        if cell.planned or cell.published
+    ]
+    notes = list(table.notes)
+    if any(record["published_note"] == _OTHER_PROTOCOL for record in records):
+        notes.append("¹ Trained on three samples of KTH-TIPS2b and tested on one; all others train on one.")
+    parts = ["measured", "published", "difference"] if table.paper else [""]
+    if table.rows == "sets":
+        header = ["Set", "", *(line.label for line in lines)]
+        blocks = [
+            [
+                [label * (k == 0), part, *(line.cells[at].texts()[k] for line in lines)]
+                for k, part in enumerate(parts)
+            ]
+            for at, label in enumerate(sets)
+        ]
+        return Sheet(source.name, table.title, header, blocks, records, notes, text_columns=2)
+    sectioned = any(line.section for line in lines)
+    header = [""] * sectioned + ["Method"] + ["Features"] * table.show_features
+    header += [name for label in sets for name in [label, "Published", "Diff."][: len(parts)]]
+    blocks = []
+    for _, group in groupby(lines, key=lambda line: line.section):
+        rows = []
+        for position, line in enumerate(group):
+            section = line.section if position == 0 or line.section == "quoted" else ""
+            counts = {str(cell.result.n_features) for cell in line.cells if cell.result}
+            texts = [text for cell in line.cells for text in cell.texts()[: len(parts)]]
+            rows.append(
+                [section] * sectioned
+                + [line.label]
+                + ["/".join(sorted(counts)) or "-"] * table.show_features
+                + texts
+            )
+        blocks.append(rows)
+    return Sheet(source.name, table.title, header, blocks, records, notes, text_columns=1 + sectioned)
+
+
+def _lines(source: Source, table: TableConfig, results: dict[tuple[str, str], Result]) -> list[Line]:
+    """The paper's rows in its order, with the config's other methods after them."""
+    published = published_table(table.paper, table.table) if table.paper else {}
+    names = list(dict.fromkeys(name for name, _ in published))
+    methods = {}
+    for method in table.methods:
+        if method.published and method.published not in names:
+            raise InputError(f"{source.name}: {unknown('published method', method.published, names)}")
+        methods[method.published or method.label] = method
+    lines = []
+    for name in dict.fromkeys([*names, *methods]):
+        heading = methods.get(name)
+        label = heading.label if heading else name
+        cells = [
+            Cell(
+                (label, column.label) in source.experiments,
+                results.get((label, column.label)),
+                published.get((name, column.keys.get("dataset", ""))),
+            )
+            for column in table.sets
+        ]
+        quoted = any(cell.published and cell.published.quoted for cell in cells)
+        lines.append(Line(label, "quoted" if quoted else heading.section if heading else "", cells))
+    return lines

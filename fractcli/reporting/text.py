@@ -1,0 +1,87 @@
+"""Tables as terminal text, Markdown and LaTeX. Whatever a label holds, it stays text."""
+
+import re
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+from ..printable import printable
+from .sheet import Sheet
+
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "±": r"$\pm$",
+    "¹": r"\textsuperscript{1}",
+    **{character: "\\" + character for character in "&%$#_{}"},
+    # Braces keep these from joining into ligatures, or being read as arguments of the line break above.
+    **{character: f"{{{character}}}" for character in "[]*-`'<>"},
+}
+
+
+def terminal(sheets: Sequence[Sheet]) -> str:
+    return "\n".join(map(_terminal, sheets))
+
+
+def _terminal(sheet: Sheet) -> str:
+    blocks = [
+        [[printable(text) for text in row] for row in block] for block in [[sheet.header], *sheet.blocks]
+    ]
+    widths = [
+        max(map(cell_len, column)) for column in zip(*(row for block in blocks for row in block), strict=True)
+    ]
+    lines = [printable(sheet.title)]
+    for block in blocks:
+        lines.append("  ".join("-" * width for width in widths))
+        for row in block:
+            gaps = [" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)]
+            cells = [
+                text + gaps[at] if at < sheet.text_columns else gaps[at] + text for at, text in enumerate(row)
+            ]
+            lines.append("  ".join(cells).rstrip())
+    return "\n".join([*lines, *map(printable, sheet.notes), ""])
+
+
+def markdown(sheets: Sequence[Sheet]) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", printable(text))
+
+    lines = []
+    for sheet in sheets:
+        rows = [[escaped(text) for text in row] for block in [[sheet.header], *sheet.blocks] for row in block]
+        rows.insert(1, [":--" if at < sheet.text_columns else "--:" for at in range(len(sheet.header))])
+        lines += [f"## {escaped(sheet.title)}", "", *(f"| {' | '.join(row)} |" for row in rows), ""]
+        lines += [line for note in sheet.notes for line in (escaped(note), "")]
+    return "\n".join(lines)
+
+
+def latex(sheets: Sequence[Sheet]) -> str:
+    """A whole document. pdfLaTeX shows a letter beyond Latin-1 as its code; LuaLaTeX and XeLaTeX set it."""
+
+    def escaped(text: str) -> str:
+        return printable(text).translate(str.maketrans(_LATEX))
+
+    lines = []
+    for sheet in sheets:
+        alignment = "l" * sheet.text_columns + "r" * (len(sheet.header) - sheet.text_columns)
+        lines += [rf"\subsection*{{{escaped(sheet.title)}}}", rf"\begin{{longtable}}[l]{{{alignment}}}"]
+        for position, block in enumerate([[sheet.header], *sheet.blocks]):
+            lines.append([r"\toprule", r"\midrule\endhead", r"\midrule"][min(position, 2)])
+            lines += [" & ".join(map(escaped, row)) + r" \\" for row in block]
+        lines += [
+            r"\bottomrule",
+            r"\end{longtable}",
+            *(rf"\noindent {escaped(note)}\par" for note in sheet.notes),
+        ]
+    codes = sorted({f"{ord(character):04X}" for line in lines for character in line if ord(character) > 255})
+    preamble = [
+        r"\documentclass[a4paper]{article}",
+        r"\usepackage[landscape,margin=15mm]{geometry}",
+        r"\usepackage{booktabs,iftex,longtable}",
+        r"\ifPDFTeX\usepackage[T1]{fontenc}",
+        *(rf"\DeclareUnicodeCharacter{{{code}}}{{[U+{code}]}}" for code in codes),
+        r"\fi",
+        r"\begin{document}\small",
+    ]
+    return "\n".join([*preamble, *lines, r"\end{document}", ""])

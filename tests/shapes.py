@@ -1,0 +1,70 @@
+"""Sets and surfaces whose dimensions are known."""
+
+from functools import reduce
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+
+def iterated(motif, depth):
+    return reduce(np.kron, [np.array(motif)] * depth)
+
+
+def carpet(depth):
+    return iterated([[1, 1, 1], [1, 0, 1], [1, 1, 1]], depth) > 0
+
+
+def triangle(depth):
+    return iterated([[1, 0], [1, 1]], depth) > 0
+
+
+def drawn(paths, fill=False):
+    """Polylines or polygons, each an array of complex points."""
+    points = np.concatenate(paths)
+    corner = complex(points.real.min(), points.imag.min())
+    canvas = Image.new("1", (int(np.ptp(points.real)) + 2, int(np.ptp(points.imag)) + 2))
+    pen = ImageDraw.Draw(canvas)
+    for path in paths:
+        (pen.polygon if fill else pen.line)([(round(z.real), round(z.imag)) for z in path - corner], fill=1)
+    return np.array(canvas)
+
+
+def line(length, degrees):
+    return drawn([np.array([0, length * np.exp(1j * np.radians(degrees))])])
+
+
+def koch(length, depth, degrees=0):
+    points = np.array([0, length * np.exp(1j * np.radians(degrees))])
+    motif = np.array([0, 1 / 3, 0.5 + 3**0.5 / 6 * 1j, 2 / 3])
+    for _ in range(depth):
+        points = np.append(points[:-1, None] + np.diff(points)[:, None] * motif, points[-1])
+    return drawn([points])
+
+
+def gasket(length, depth):
+    """The equilateral Sierpinski triangle."""
+    corners = np.array([0, 1, np.exp(1j * np.pi / 3)]) * length
+    pieces = [corners]
+    for _ in range(depth):
+        pieces = [(piece + corner) / 2 for piece in pieces for corner in corners]
+    return drawn(pieces, fill=True)
+
+
+def brownian_surface(side, hurst, seed):
+    """Exact fractional Brownian surface, by Stein's circulant embedding (2002)."""
+    random, alpha = np.random.default_rng(seed), 2 * hurst
+    reach = 1 if alpha <= 1.5 else 2
+    beta = 0 if reach == 1 else alpha * (2 - alpha) / 18
+    c2 = (alpha - beta * (reach - 1) ** 2 * (reach + 2)) / 2
+    c0 = beta * (reach - 1) ** 3 + 1 - c2
+    step = 0.7 / side
+    count = int(np.ceil(2 * reach / step))
+    axis = np.minimum(np.arange(count), count - np.arange(count)) * step
+    r = np.hypot(axis[:, None], axis)
+    covariance = np.where(
+        r <= 1, c0 - r**alpha + c2 * r**2, beta * np.maximum(reach - r, 0) ** 3 / np.maximum(r, 1)
+    )
+    amplitudes = np.sqrt(np.maximum(np.fft.rfft2(covariance).real, 0))
+    field = np.fft.irfft2(amplitudes * np.fft.rfft2(random.normal(size=r.shape)), r.shape)[:side, :side]
+    tilt = random.normal(size=2) * np.sqrt(2 * c2)
+    return field + tilt[0] * axis[:side, None] + tilt[1] * axis[:side]
