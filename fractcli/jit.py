@@ -26,3 +26,6 @@ def _popcount(typing_context: Any, word: Any) -> Any:
 
 
 popcount = intrinsic(_popcount)
+
+# A helper that is written into each call, and so compiled for the constants of that call.
+inlined: Any = numba.njit(inline="always")

@@ -12,7 +12,7 @@ from .errors import InputError, unknown
 
 def settings_of(component: Any) -> dict[str, Any]:
     """The constructor's parameters, as JSON values: a list and a tuple, or 1 and 1.0, come out alike."""
-    adapters = _adapters(type(component))
+    adapters = _adapters(component.__class__)
     ignored = getattr(component, "not_settings", ())
     return {
         name: adapter.dump_python(_checked(adapter, name, getattr(component, name)), mode="json")
@@ -23,7 +23,7 @@ def settings_of(component: Any) -> dict[str, Any]:
 
 def configured(prototype: Any, settings: Mapping[str, Any]) -> Any:
     """A copy of the prototype with these settings, each checked against its annotation."""
-    adapters, valid = _adapters(type(prototype)), settings_of(prototype)
+    adapters, valid = _adapters(prototype.__class__), settings_of(prototype)
     values = {name: getattr(prototype, name) for name in adapters}
     for name, value in settings.items():
         if name not in valid:

@@ -53,7 +53,8 @@ class Benchmark:
             ]
             raise InputError(
                 f"{self.title} in {root} is incomplete: {len(missing)} of {len(self.contents)} files are "
-                f"missing ({first_of(missing)}). {self._advice()} To use a part on purpose, set `subset` in a config."
+                f"missing ({first_of(missing)}). {self._advice()} "
+                "To use a part on purpose, set `subset` in a config."
             )
         samples = list(files.values())
         if self.windows:

@@ -33,7 +33,8 @@ def images_below(root: Path, masks: Path | None = None) -> tuple[dict[str, Path]
 
 def unlabelled(paths: list[Path], masks: Path | None) -> ImageSet:
     """The images that are named, and those in the folders that are named."""
-    files, notes = [], []
+    files: list[Path] = []
+    notes = []
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..checks import numbers
+from ..checks import numbers, within
 from ..errors import InputError
 from ..images.picture import Picture
 from ..measures.dilation import dilation_areas
@@ -41,6 +41,8 @@ class Plus(Descriptor):
         All images are aligned alike: add the direction of edges.
     thresholds
         Steps of the ternary codes, as multiples of the mean difference from the centre.
+    weber
+        One more step, as a share of the image's mean brightness.
     radii
         Dilation radii, in pixels of each pyramid level. Radius 0 gives the plain histogram.
     """
@@ -53,16 +55,19 @@ class Plus(Descriptor):
         zoom_varies: bool = False,
         fixed_orientation: bool = False,
         thresholds: Sequence[float] = (0.6, 1.5),
+        weber: float = 0.02,
         radii: Sequence[float] = (0, 3),
     ) -> None:
         self.color = color
         self.zoom_varies = zoom_varies
         self.fixed_orientation = fixed_orientation
         self.thresholds = thresholds
+        self.weber = weber
         self.radii = radii
 
     def check(self) -> None:
         numbers(self.thresholds, "thresholds", 0.01, 100)
+        within(self.weber, "weber", 1e-5, 10)
         numbers(self.radii, "radii", 0, 100)
 
     def names(self) -> list[str]:
@@ -109,13 +114,13 @@ class Plus(Descriptor):
     def _channels(self) -> list[str]:
         return ["grey", *OPPONENTS] if self.color else ["grey"]
 
-    def _steps(self, grey: bool) -> Sequence[float]:
-        return self.thresholds if grey else self.thresholds[:1]
+    def _steps(self, grey: bool, contrast: float = 1, brightness: float = 1) -> dict[str, float]:
+        """The steps of the ternary codes, by name. A colour channel takes only the first."""
+        steps = {f"{step:g}": step * contrast for step in self.thresholds[: None if grey else 1]}
+        return steps | {"_weber": self.weber * brightness} if grey else steps
 
     def _scale_names(self, grey: bool) -> list[str]:
-        patterns = ["sign"] * grey + [
-            f"{way}{step:g}" for step in self._steps(grey) for way in ("above", "below")
-        ]
+        patterns = ["sign"] * grey + [way + step for step in self._steps(grey) for way in ("above", "below")]
         sets = [f"{pattern}_code{code}" for pattern in patterns for code in range(CODES)]
         if grey and self.fixed_orientation:
             sets += [f"direction{direction}" for direction in range(POINTS)]
@@ -147,9 +152,9 @@ class Plus(Descriptor):
         circle, radii = ring(POINTS, radius, np.float32), np.array(self.radii, float)
         contrast = mean_magnitude(image, circle, coded)
         rules = [SIGN] * grey
-        for step in self._steps(grey):
+        for step in self._steps(grey, contrast, brightness).values():
             # Half a unit keeps the ternary codes of a flat channel at zero.
-            threshold = max(step * contrast, 0.5)
+            threshold = max(step, 0.5)
             rules += [(-np.inf, threshold), (-threshold, np.inf)]
         directed = grey and self.fixed_orientation
         height, width = (side - 2 * radius for side in image.shape)

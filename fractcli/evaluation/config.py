@@ -197,8 +197,8 @@ def read_source(
         for column in table.sets:
             own = method.per_set.get(column.label, {})
             if own != "skip":
-                name = {"name": f"{method.label} on {column.label}"}
-                cells[method.label, column.label] = config(name | column.keys | method.keys | own)
+                named = {"name": f"{method.label} on {column.label}"}
+                cells[method.label, column.label] = config(named | column.keys | method.keys | own)
     return table, cells
 
 

@@ -32,14 +32,14 @@ def require_splittable(samples: Sequence[Sample], groups: np.ndarray) -> None:
         units[sample.label].add(group)
     _require_two(list(units))
     sizes = Counter(sample.label for sample in samples)
-    small = [
-        f"'{label}' ({'1 image' if sizes[label] == 1 else f'{sizes[label]} images of one specimen, or identical'})"
-        for label, held in units.items()
-        if len(held) < 2
-    ]
-    if small:
+    reasons = {
+        label: "1 image" if n == 1 else f"{n} images, all of one specimen or identical"
+        for label, n in sizes.items()
+    }
+    if small := [f"'{label}' ({reasons[label]})" for label, held in units.items() if len(held) < 2]:
         raise InputError(
-            f"too small to split: class {first_of(small, 20)}. A class needs two independent images or specimens"
+            f"too small to split: class {first_of(small, 20)}. "
+            "A class needs two independent images or specimens"
         )
 
 
@@ -56,8 +56,8 @@ def require_clean_split(samples: Sequence[Sample], groups: np.ndarray) -> None:
     ]
     if leaks:
         raise InputError(
-            f"the given split leaks: {len(leaks)} test images share a specimen or identical pixels with a training "
-            f"image ({first_of(leaks)}). Move or rename them, or split afresh with --protocol halves"
+            f"the given split leaks: {len(leaks)} test images share a specimen or identical pixels "
+            f"with a training image ({first_of(leaks)}). Move them, or use --protocol halves"
         )
     untrained = {sample.label for sample in samples} - {
         sample.label for sample in samples if not sample.tested

@@ -118,7 +118,7 @@ def encoded(y: ArrayLike, groups: ArrayLike | None) -> tuple[np.ndarray, np.ndar
 
 
 def deal(labels: np.ndarray, groups: np.ndarray, parts: int, random: np.random.RandomState) -> np.ndarray:
-    """The part of each row. Groups are taken in random order, each by the part that lacks its classes most."""
+    """The part of each row. In random order, each group goes to the part that lacks its classes most."""
     sizes = np.bincount(labels).tolist()
     contents: list[list[tuple[int, int]]] = [[] for _ in range(groups.max() + 1)]
     for (group, label), count in Counter(zip(groups.tolist(), labels.tolist(), strict=True)).items():

@@ -60,7 +60,7 @@ class Result(BaseModel):
         """Counts over all splits; rows are true classes."""
         counts, labels = np.zeros((len(self.classes),) * 2, int), np.array(self.labels)
         for split in self.splits:
-            np.add.at(counts, (labels[split.test], split.predicted), 1)
+            np.add.at(counts, (labels[split.test], np.array(split.predicted)), 1)
         return counts
 
     def misclassified(self) -> list[dict[str, Any]]:

@@ -86,8 +86,8 @@ def extract(
     if not skipped:
         return Features(list(samples), tables, pixels, shapes, [])
     _report(skipped, len(samples), workspace)
-    kept = known.all(axis=1)
-    usable = [sample for sample, keep in zip(samples, kept, strict=True) if keep]
+    kept = [row for row in range(len(samples)) if row not in causes]
+    usable = [samples[row] for row in kept]
     return Features(usable, [table[kept] for table in tables], pixels[kept], shapes[kept], skipped)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from ..jit import kernel
 MAX_PIXELS = 250_000_000
 _BAND_PIXELS = 1 << 18
 # (type, factor from the stored values to that type), narrowest first.
-_NARROWINGS = {
+_NARROWINGS: dict[str, list[tuple[type[np.integer], float]]] = {
     "f": [(np.uint8, 255.0), (np.uint8, 1.0), (np.uint8, 1 / 257), (np.uint16, 65535.0), (np.uint16, 1.0)],
     "i": [(np.uint8, 1.0), (np.uint8, 1 / 257), (np.uint16, 1.0)],
 }
@@ -84,10 +84,9 @@ def split_region(image: ArrayLike) -> tuple[np.ndarray, np.ndarray | None]:
     if pixels.ndim not in (2, 3) or not pixels.size or (pixels.ndim == 3 and pixels.shape[2] > 4):
         raise InputError(f"an image has shape (height, width) or (height, width, 1 to 4), not {pixels.shape}")
     check_size(*pixels.shape[:2])
-    region = None
-    if np.ma.is_masked(image):
-        mask = np.ma.getmaskarray(image)
-        region = ~(mask.any(axis=2) if mask.ndim == 3 else mask)
+    region: np.ndarray | None = None
+    if isinstance(image, np.ma.MaskedArray) and (mask := np.ma.getmaskarray(image)).any():
+        region = ~reduce(np.logical_or, np.moveaxis(np.atleast_3d(mask), 2, 0))
     if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
         visible = pixels[..., -1] > 0
         pixels, region = pixels[..., :-1], visible if region is None else region & visible

@@ -1,6 +1,7 @@
 """Sums over the Fourier spectrum: rings, and the energies of a Gabor bank."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
@@ -12,13 +13,25 @@ _NEGLIGIBLE = 20.0  # a filter's power below exp(-20) of its peak
 
 def half_spectrum(surface: np.ndarray) -> np.ndarray:
     """The real transform of the surface less its mean, scaled so that the powers add up to its variance."""
-    centred = surface.astype(np.float32)
-    centred -= np.float32(surface.mean())
+    centred = _centred(surface)
     rows = fft.rfft(centred, axis=1, norm="forward")
     del centred
     return fft.fft(rows, axis=0, norm="forward", overwrite_x=True)
 
 
+@kernel
+def _centred(surface: np.ndarray) -> np.ndarray:
+    centred, total = np.empty(surface.shape, np.float32), np.uint64(0)
+    source, target = surface.ravel(), centred.ravel()
+    for i in range(len(source)):
+        total += source[i]
+    mean = np.float32(total / len(source))
+    for i in range(len(source)):
+        target[i] = np.float32(source[i]) - mean
+    return centred
+
+
+@lru_cache(maxsize=16)
 def gabor_bank(scales: int, orientations: int, lowest: float, highest: float) -> np.ndarray:
     """Rows of (frequency, angle, radial sigma, tangential sigma), after Manjunath and Ma (1996).
 

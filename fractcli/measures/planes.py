@@ -25,7 +25,8 @@ class Frame:
     def of(cls, shape: tuple[int, ...], region: np.ndarray | None = None) -> "Frame":
         height, width = shape
         if region is None:
-            words = np.repeat(pack(np.ones((1, width), bool)), height, axis=0)
+            words = np.full((height, width // 64 + 1), 2**64 - 1, np.uint64)
+            words[:, -1] = 2 ** (width % 64) - 1
             return cls(height, width, None, words, height * width)
         return cls(height, width, region, pack(region), int(np.count_nonzero(region)))
 

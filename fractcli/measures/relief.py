@@ -21,7 +21,7 @@ _RADIUS = 10
 
 
 def measure_surface(picture: Picture, sizes: np.ndarray | None = None) -> tuple[dict[str, Curve], Spectrum]:
-    """`sizes` are the box sides and the lags. By default they run from 2 to a sixteenth of the shorter side."""
+    """`sizes` are the box sides and the lags; by default 2 up to a sixteenth of the shorter side."""
     picture.require_side(SHORTEST if sizes is None else int(sizes.max()) + 1)
     if sizes is None:
         sizes = np.unique(np.rint(np.geomspace(2, np.clip(min(picture.shape) / 16, 6, 64), 8))).astype(
@@ -36,7 +36,7 @@ def measure_surface(picture: Picture, sizes: np.ndarray | None = None) -> tuple[
         raise InputError(f"too small: no box of side {sizes.max()} fits in the region; give smaller sizes")
     # A level surface is the limit of ever gentler slopes.
     level = not (ranges.all() and steps.all())
-    area = np.count_nonzero(inside)
+    area = int(np.count_nonzero(inside))
     rises = sizes if level else ranges * (min(picture.shape) / (high - low))
     variogram = _VARIOGRAM.curve(sizes, sizes if level else steps * picture.unit, area)
     mass = picture.grey if low >= 0 else (picture.grey - picture.grey.dtype.type(low)) * inside

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..jit import kernel
 from .curve import fit_lines, goodness
+from .tiling import box_sums
 
 
 @dataclass(frozen=True)
@@ -26,76 +27,82 @@ class Spectrum:
 
 
 @kernel
-def spectrum_sums(densities: np.ndarray, shares: np.ndarray, q: np.ndarray) -> np.ndarray:
-    """(2, q): the sums of mu log(mu / w) and of mu log(p / w) over the occupied boxes of one side.
+def spectrum_sums(
+    densities: np.ndarray, shares: np.ndarray, q: np.ndarray, outward: np.ndarray, sums: np.ndarray
+) -> None:
+    """Fill `sums`, (2, q), with the sums of mu log(mu / w) and of mu log(p / w) over the occupied boxes of one side.
 
     A box with share w of its area inside and mass m has density m / w, and mu ~ w (m / w)^q.
+    `outward` is `np.argsort(abs(q))`.
     """
-    logs = np.empty(len(densities))
+    count = len(densities)
+    if not count:
+        return
+    logs, terms, factors = np.empty(count), np.empty(count), np.empty(count)
     total, lowest, highest = 0.0, np.inf, -np.inf
-    for i in range(len(logs)):
+    for i in range(count):
         logs[i] = np.log(densities[i])
         total += densities[i] * shares[i]
         lowest, highest = min(lowest, logs[i]), max(highest, logs[i])
-    sums = np.empty((2, len(q)))
-    for k in range(len(q)):
-        # Powers are taken relative to the largest one, so no q overflows.
-        peak = highest if q[k] > 0 else lowest
-        partition = moment = 0.0
-        for i in range(len(logs)):
-            term = shares[i] * np.exp(q[k] * (logs[i] - peak))
-            partition += term
-            moment += term * (logs[i] - peak)
-        sums[0, k] = q[k] * moment / partition - np.log(partition)
-        sums[1, k] = moment / partition + peak - np.log(total)
-    return sums
-
-
-def box_sums(values: np.ndarray, side: int) -> np.ndarray:
-    """Sums over a grid of boxes that starts at the top left corner; the last ones may be cut."""
-    sums = np.zeros((-(-values.shape[0] // side), -(-values.shape[1] // side)))
-    _add_boxes(values, side, sums)
-    return sums
-
-
-@kernel
-def _add_boxes(values: np.ndarray, side: int, sums: np.ndarray) -> None:
-    height, width = values.shape
-    columns = np.empty(width)
-    for row in range(len(sums)):
-        columns[:] = 0
-        for y in range(row * side, min(row * side + side, height)):
-            line = values[y]
-            for x in range(width):
-                columns[x] += line[x]
-        for column in range(sums.shape[1]):
-            for x in range(column * side, min(column * side + side, width)):
-                sums[row, column] += columns[x]
+    log_total = np.log(total)
+    # Powers are taken relative to the largest, so none overflows, and are built up from q = 0 outward,
+    # so equal steps of q need no new exponentials.
+    for sign, peak in ((1, highest), (-1, lowest)):
+        reached = step = 0.0
+        for i in range(count):
+            terms[i], factors[i] = shares[i], 1
+        for k in outward:
+            if (q[k] >= 0) != (sign > 0):
+                continue
+            if abs(q[k] - reached - step) > 1e-13:
+                step = q[k] - reached
+                for i in range(count):
+                    factors[i] = np.exp(step * (logs[i] - peak))
+            reached += step
+            partition = moment = 0.0
+            for i in range(count):
+                term = terms[i] = terms[i] * factors[i]
+                partition += term
+                moment += term * (logs[i] - peak)
+            sums[0, k] = q[k] * moment / partition - np.log(partition)
+            sums[1, k] = moment / partition + peak - log_total
 
 
 def weighted_sums(
     mass: np.ndarray, region: np.ndarray | None, sides: np.ndarray, q: np.ndarray
 ) -> np.ndarray:
     """(2, q, sides) spectrum sums of a non-negative measure that is zero outside the region."""
-    sums = np.zeros((2, len(q), len(sides)))
-    for index, side in enumerate(sides):
-        densities, shares = _weighted_boxes(mass, region, side)
-        if len(shares):
-            sums[..., index] = spectrum_sums(densities, shares, q)
-    return sums
+    sums, outward = np.zeros((len(sides), 2, len(q))), np.argsort(abs(q))
+    height, width = mass.shape
+    for at, side in enumerate(sides):
+        areas = np.empty((0, 0)) if region is None else box_sums(region, side)
+        densities, shares = _weighted_boxes(
+            box_sums(mass, side), areas, height, width, side, mass.dtype.kind in "bu"
+        )
+        spectrum_sums(densities, shares, q, outward, sums[at])
+    return sums.transpose(1, 2, 0)
 
 
-def _weighted_boxes(mass: np.ndarray, region: np.ndarray | None, side: int) -> tuple[np.ndarray, np.ndarray]:
-    masses = box_sums(mass, side)
-    if region is None:
-        shares = np.outer(*(np.minimum(n - np.arange(0, n, side), side) / side for n in mass.shape))
-    else:
-        shares = box_sums(region, side) / side**2
-    occupied = masses > 0
-    pooled = np.empty(0, np.int64)
-    if mass.dtype.kind in "bu" and masses.max() < 4 * masses.size:
-        # Whole boxes of equal mass need their powers taken only once.
-        whole = occupied & (shares == 1)
-        pooled, occupied = np.bincount(masses[whole].astype(np.int64)), occupied & ~whole
-    shares, levels = shares[occupied], np.flatnonzero(pooled)
-    return np.concatenate([masses[occupied] / shares, levels]), np.concatenate([shares, pooled[levels]])
+@kernel
+def _weighted_boxes(
+    masses: np.ndarray, areas: np.ndarray, height: int, width: int, side: int, integers: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Density and share of the occupied boxes. Whole boxes of one small integer mass are listed once."""
+    densities, shares, found = np.empty(masses.size), np.empty(masses.size), 0
+    places = np.full(min(4 * masses.size + 1024, 1 << 20) if integers else 0, -1, np.int32)
+    for row in range(masses.shape[0]):
+        for column in range(masses.shape[1]):
+            mass, in_frame = (
+                masses[row, column],
+                min(side, height - row * side) * min(side, width - column * side),
+            )
+            area = areas[row, column] if len(areas) else in_frame
+            if area == side * side and mass < len(places):
+                if places[int(mass)] >= 0:
+                    shares[places[int(mass)]] += 1
+                    continue
+                places[int(mass)] = found if mass else -1
+            if mass:
+                densities[found], shares[found] = mass * side * side / area, area / (side * side)
+                found += 1
+    return densities[:found], shares[:found]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..images.picture import Picture, bands
-from ..jit import kernel
+from ..jit import inlined, kernel
 
 LEVEL = 257
 _CHUNK = 8192
@@ -100,9 +100,8 @@ def gliding_ratios(surface: np.ndarray, longest: int) -> np.ndarray:
 def difference_statistics(surface: np.ndarray, dy: int, dx: int) -> tuple[float, float, np.ndarray]:
     """Mean, mean square and histogram (in whole grey levels) of |height differences| at a displacement."""
     height, width = surface.shape[0] - dy, surface.shape[1] - abs(dx)
-    bins = np.empty(width, np.uint8)
-    # Four histograms in turn, so that a run of equal values does not wait on one counter.
-    histograms = np.zeros((4, 256), np.uint32)
+    bins = np.zeros(-(-width // 8) * 8, np.uint8)
+    words, histograms = bins.view(np.uint64), np.zeros((8, 256), np.uint32)
     first = second = np.uint64(0)
     for y in range(height):
         a, b = surface[y, max(-dx, 0) :], surface[y + dy, max(dx, 0) :]
@@ -112,7 +111,15 @@ def difference_statistics(surface: np.ndarray, dy: int, dx: int) -> tuple[float,
             second += np.uint32(gap * gap)
             rounded = np.uint32(gap + LEVEL // 2)
             bins[x] = np.uint32(rounded - (rounded >> 8)) >> 8  # rounded // 257
-        for x in range(width):
-            histograms[x & 3, bins[x]] += 1
-    pairs = height * width
-    return first / pairs / LEVEL, second / pairs / LEVEL**2, histograms.sum(axis=0) / pairs
+        for word in words:
+            tally_bytes(word, histograms)
+    pairs, counts = height * width, histograms.sum(axis=0)
+    counts[0] -= height * (len(bins) - width)
+    return first / pairs / LEVEL, second / pairs / LEVEL**2, counts / pairs
+
+
+@inlined
+def tally_bytes(word: np.uint64, histograms: np.ndarray) -> None:
+    """Each of the eight bytes has its own histogram, so that equal values do not wait on one counter."""
+    for k in range(8):
+        histograms[k, (word >> np.uint64(8 * k)) & np.uint64(255)] += 1

@@ -1,9 +1,11 @@
 """Bouligand-Minkowski dilation volumes of a grey surface."""
 
+from functools import cache
+
 import numpy as np
 
 from ..jit import kernel
-from .surface import LEVEL
+from .surface import LEVEL, tally_bytes
 
 MAX_RADIUS = 11  # two squared distances must add up within a byte
 _FAR = 127
@@ -11,6 +13,7 @@ _STAMP = 32
 _STRIP = 96  # columns at a time, so that the slices stay in the second-level cache
 
 
+@cache
 def lattice_distances(radius: int) -> np.ndarray:
     """The squared distances, from 1 to radius squared, that occur between voxels."""
     squares = np.arange(radius + 1) ** 2
@@ -20,17 +23,22 @@ def lattice_distances(radius: int) -> np.ndarray:
 
 def dilation_volumes(surface: np.ndarray, radius: int) -> np.ndarray:
     """Voxels above and below the image within each squared distance 0..radius^2 of the surface."""
-    # stamps[fraction, |dx|, k]: from a point to the voxel dx aside and k - radius above its whole level.
+    return _count(surface, radius, _stamps(radius))[: radius**2 + 1].cumsum()
+
+
+@cache
+def _stamps(radius: int) -> np.ndarray:
+    """[fraction, |dx|, k]: from a point to the voxel dx aside and k - radius above its whole level."""
     rise = (np.arange(_STAMP) - radius) * LEVEL - np.arange(LEVEL)[:, None]
     squared = -(-(rise**2) // LEVEL**2)[:, None, :] + (np.arange(radius + 1) ** 2)[:, None]
-    return _count(surface, radius, squared.clip(max=_FAR).astype(np.uint8))[: radius**2 + 1].cumsum()
+    return squared.clip(max=_FAR).astype(np.uint8)
 
 
 @kernel
 def _count(surface: np.ndarray, radius: int, stamps: np.ndarray) -> np.ndarray:
     # A distance transform cut off at the radius: stamped along x and z, then minimised over a ring of rows.
     height, width = surface.shape
-    histograms = np.zeros((4, _FAR + 1), np.int64)
+    histograms = np.zeros((8, _FAR + 1), np.int64)
     all_far = np.uint64(_FAR * 0x0101010101010101)
     for left in range(0, width, _STRIP):
         right = min(left + _STRIP, width)
@@ -63,6 +71,5 @@ def _count(surface: np.ndarray, radius: int, stamps: np.ndarray) -> np.ndarray:
                     nearest[i] = min(nearest[i], np.uint8(source[i] + step))
             for word in words:
                 if word != all_far:
-                    for k in range(8):
-                        histograms[k & 3, (word >> np.uint64(8 * k)) & np.uint64(255)] += 1
+                    tally_bytes(word, histograms)
     return histograms.sum(axis=0)

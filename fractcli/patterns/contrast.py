@@ -31,14 +31,14 @@ def _magnitude(
     weights: np.ndarray,
     counted: np.ndarray,
 ) -> float:
-    scratch, sums, totals = np.empty(CHUNK, weights.dtype), np.empty(CHUNK), np.zeros(CHUNK)
+    scratch, sums, totals = np.empty(CHUNK, weights.dtype), np.empty(CHUNK, np.float32), np.zeros(CHUNK)
     for start in range(0, centres, CHUNK):
         differences, inside = scratch[: min(CHUNK, centres - start)], counted[start:]
         sums[:] = 0
         for point in range(len(offsets)):
             sample_differences(pixels, first + start, offsets[point], weights[point], differences)
             for i in range(len(differences)):
-                sums[i] += abs(differences[i])
+                sums[i] += abs(np.float32(differences[i]))
         for i in range(len(differences)):
             totals[i] += sums[i] * inside[i]
     return totals.sum()

@@ -1,6 +1,7 @@
 """Uniform local binary patterns, under any rule for setting a bit."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,12 +51,18 @@ def uniform_codes(
     With `phases`, a last map holds the sample at which the run of set bits begins under the first rule.
     """
     pixels, first, centres, offsets, weights = circle.taps(grey)
-    bounds = np.array(rules) * ONE
-    if weights.dtype == np.int32:
-        bounds = np.stack([np.floor(bounds[:, 0]), np.ceil(bounds[:, 1])], 1).clip(-(2**31), 2**31 - 1)
+    bounds = _bounds(tuple(rules), weights.dtype == np.int32).astype(weights.dtype)
     flat, cropped = circle.new_maps(grey, len(rules) + phases, np.uint8)
-    _encode(pixels, first, centres, offsets, weights, bounds.astype(weights.dtype), flat)
+    _encode(pixels, first, centres, offsets, weights, bounds, flat)
     return cropped
+
+
+@lru_cache(maxsize=16)
+def _bounds(rules: tuple[Rule, ...], integers: bool) -> np.ndarray:
+    bounds = np.array(rules) * ONE
+    if integers:
+        return np.stack([np.floor(bounds[:, 0]), np.ceil(bounds[:, 1])], 1).clip(-(2**31), 2**31 - 1)
+    return bounds
 
 
 @kernel

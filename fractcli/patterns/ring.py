@@ -42,7 +42,7 @@ class Ring:
         if min(height, width) <= 2 * self.border:
             raise InputError(f"too small: {width}x{height} has no pixel {self.border} away from the edge")
         first = self.border * (width + 1)
-        weights = self.weights.astype(np.int32 if image.dtype == np.uint8 else self.precision)
+        weights: np.ndarray = self.weights.astype(np.int32 if image.dtype == np.uint8 else self.precision)
         return image.ravel(), first, image.size - 2 * first, self.rows * width + self.columns, weights
 
     def new_maps(self, image: np.ndarray, count: int, dtype: type) -> tuple[np.ndarray, np.ndarray]:

@@ -139,9 +139,7 @@ def _explanation(kind: str) -> Plate:
     from .figures import method, model
 
     if kind == "method":
-        caption = (
-            "The method step by step (Silva and Florindo, Fig. 1), on scikit-image's public-domain gravel."
-        )
+        caption = "The method step by step (Silva and Florindo, Fig. 1), on scikit-image's gravel."
         return Plate("figure1_method", caption, method.example_figure())
     caption = (
         "The statistical model (Silva and Florindo, Figs. 2 and 3). Lines follow eqs. 20, 22 and 30; dots are "

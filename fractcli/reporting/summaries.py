@@ -42,9 +42,7 @@ def headline_sheet(results: Sequence[Result]) -> Sheet:
             str(summary["n_classes"]),
         ])  # fmt: skip
         if summary["majority"] > summary["chance"] + 0.5:
-            notes.append(
-                f"{result.name}: always naming the largest class gives an accuracy of {summary['majority']:.1f}."
-            )
+            notes.append(f"{result.name}: always naming the largest class scores {summary['majority']:.1f}.")
         if result.skipped:
             notes.append(f"{result.name}: {len(result.skipped)} bad images were skipped.")
     header = ["Experiment", "Method", "Protocol", "Accuracy", "Balanced", "Chance", "Images", "Classes"]

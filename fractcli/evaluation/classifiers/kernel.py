@@ -28,7 +28,7 @@ class KernelClassifier(Classifier):
 
     def __init__(
         self,
-        shrinkage: float = 10,
+        shrinkage: float = 5,
         gamma: float = 1,
         ridge: float = 0.01,
         landmarks: int = 4000,

@@ -12,7 +12,7 @@ from .base import Classifier, State, Views
 class NearestNeighbors(Classifier):
     """A vote of the `k` nearest rows by Euclidean distance. A tie goes to the class with the nearest row."""
 
-    def __init__(self, k: int = 1, standardize: bool = True, views: Views = None) -> None:
+    def __init__(self, k: int = 1, standardize: bool = False, views: Views = None) -> None:
         self.k = k
         self.standardize = standardize
         self.views = views

@@ -26,7 +26,7 @@ def method_figure(image: np.ndarray, points: int, radius: float) -> bytes:
     rows = -(-count // _COLUMNS)
     colors = mpl.colormaps["viridis"].resampled(count)
     with canvas(11, 3.7 + 2.1 * rows) as figure:
-        top, bottom = figure.subfigures(2, height_ratios=[3.6, 2.1 * rows])
+        top, bottom = figure.subfigures(2, squeeze=False, height_ratios=[3.6, 2.1 * rows]).ravel()
         texture, coded, plot = top.subplots(1, 3)
         texture.imshow(thinned(grey), cmap="gray")
         texture.set_title("(a) Texture")
