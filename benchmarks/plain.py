@@ -5,10 +5,14 @@ import numpy as np
 from scipy import fft, ndimage
 from skimage.feature import local_binary_pattern
 
-from fractcli.descriptors.fractal_lbp import DEFAULT_PAIRS, PLS_PAIRS
-from fractcli.descriptors.histograms import CLASSIC_PAIRS, VARIANCE_CUTS
-from fractcli.measures import binary
-from fractcli.measures.frequency import gabor_bank
+# Nothing comes from fractcli, so that the scripts built on this file do not pay for importing it.
+PLS_PAIRS = ((4, 1), (16, 2), (16, 3), (8, 5), (16, 5))
+DEFAULT_PAIRS = (*PLS_PAIRS, (8, 1), (8, 2), (8, 3), (8, 8), (8, 12), (12, 1.5))
+CLASSIC_PAIRS = ((8, 1), (16, 2), (24, 3))
+BOX_SIZES, DILATION_RADII, GLIDING_SIZES = (2, 4, 8), range(1, 10), range(2, 15)
+SPECTRUM_SIZES, ORDERS = (2, 3, 5, 10, 25, 50, 100, 125, 250), (-4, -2, -1, 0, 1, 2, 4)
+VARIANCE_CUTS = 3.0 ** np.arange(1, 8)
+GABOR_BANK = [(f, np.pi * k / 5, 0.28311 * f, 0.26018 * f) for f in (0.05, 0.1, 0.2, 0.4) for k in range(5)]
 
 cv2.setNumThreads(1)
 
@@ -18,7 +22,7 @@ def disc(radius):
     return (x * x + y * y <= radius * radius).astype(np.uint8)
 
 
-DISCS = {radius: disc(radius) for radius in binary.DILATION_RADII}
+DISCS = {radius: disc(radius) for radius in DILATION_RADII}
 
 
 def codes(image, points, radius, method="uniform"):
@@ -44,8 +48,8 @@ def tiles(integral, side):
 
 
 def box_line(integral, area):
-    counts = [shares[masses > 0].sum() for masses, shares in (tiles(integral, s) for s in binary.BOX_SIZES)]
-    return log_line(binary.BOX_SIZES, np.array(counts) / area)
+    counts = [shares[masses > 0].sum() for masses, shares in (tiles(integral, s) for s in BOX_SIZES)]
+    return log_line(BOX_SIZES, np.array(counts) / area)
 
 
 def spectrum(integral, sides, q):
@@ -64,11 +68,11 @@ def spectrum(integral, sides, q):
 
 def gliding_line(integral):
     values = []
-    for side in binary.GLIDING_SIZES:
+    for side in GLIDING_SIZES:
         rows = integral[side:] - integral[:-side]
         masses = rows[:, side:] - rows[:, :-side]
         values.append(masses.size * cv2.norm(masses, cv2.NORM_L2SQR) / max(cv2.sumElems(masses)[0], 1) ** 2)
-    return log_line(binary.GLIDING_SIZES, values)
+    return log_line(GLIDING_SIZES, values)
 
 
 def fractal_lbp(image, measures=("bc", "bm", "l", "mf"), pairs=DEFAULT_PAIRS):
@@ -82,11 +86,11 @@ def fractal_lbp(image, measures=("bc", "bm", "l", "mf"), pairs=DEFAULT_PAIRS):
                 features["bc"] += box_line(integral, mask.size)
             if "bm" in measures:
                 areas = [cv2.countNonZero(cv2.dilate(mask, shape)) / mask.size for shape in DISCS.values()]
-                features["bm"] += log_line(binary.DILATION_RADII, areas)
+                features["bm"] += log_line(DILATION_RADII, areas)
             if "l" in measures:
                 features["l"] += gliding_line(integral)
             if "mf" in measures:
-                features["mf"] += list(spectrum(integral, binary.SPECTRUM_SIZES, np.array(binary.ORDERS)))
+                features["mf"] += list(spectrum(integral, SPECTRUM_SIZES, np.array(ORDERS)))
             if "hist" in measures:
                 features["hist"].append(cv2.countNonZero(mask) / mask.size)
     return np.concatenate(list(features.values()))
@@ -213,7 +217,7 @@ def gabor(image):
     transform = fft.fft2(image.astype(np.float32) - np.float32(image.mean()))
     v, u = (np.float32(fft.fftfreq(n)) for n in image.shape)
     energies = []
-    for centre, angle, radial, tangential in np.float32(gabor_bank(4, 5, 0.05, 0.4)):
+    for centre, angle, radial, tangential in np.float32(GABOR_BANK):
         along, across = (
             u * np.cos(angle) + v[:, None] * np.sin(angle),
             v[:, None] * np.cos(angle) - u * np.sin(angle),

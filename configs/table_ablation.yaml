@@ -12,7 +12,6 @@ methods:
   - {label: no sign codes, omit: _sign_}
   - {label: no contrast-relative codes, omit: "(above|below)[0-9]"}
   - {label: no Weber codes, omit: _weber_}
-  - {label: no contrast, omit: _contrast}
   - {label: no coarse scales, omit: "_scale[234]_"}
   - {label: no directions, omit: _direction, per_set: {UIUC: skip}}
   - {label: no zoom blocks, omit: "_zoom[12]_", per_set: {1200Tex: skip, Brodatz disjoint: skip}}

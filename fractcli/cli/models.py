@@ -21,7 +21,8 @@ def train(
     from ..evaluation.experiment import load_one
 
     experiment = load_one(source, overrides.as_config())
-    check_output(output, (), (Path(source), experiment.config.source or Path(source)))
+    if output.exists() and not model.is_model(output):
+        raise InputError(f"{output} exists and is not a fractcli model; choose another name")
     trained = model.train(experiment, resources.workspace())
     trained.save(output)
     tell(f"wrote {output}, a model of {len(trained.classes)} classes")

@@ -1,7 +1,9 @@
 """The `plus` descriptor: Minkowski covers of graded local patterns on an image pyramid (docs/plus.md)."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -26,6 +28,8 @@ _WIDEST_REACH = 5  # radius 3, after two smoothings
 _FEWEST_CODES = 64
 _FLOOR = 5e-4  # of the mean brightness; keeps the logarithm of a flat channel finite
 _BAND_PIXELS = 1 << 19
+
+Measured = dict[tuple[int, int], np.ndarray]  # the features of one channel, by scale
 
 
 class Plus(Descriptor):
@@ -82,30 +86,44 @@ class Plus(Descriptor):
         return names
 
     def describe(self, picture: Picture) -> np.ndarray:
+        return self.describe_together([self], picture)[0]
+
+    @classmethod
+    def describe_together(cls, descriptors: Sequence[Self], picture: Picture) -> list[np.ndarray]:
+        """Descriptors that differ only in `color` or `zoom_varies` share the scales that they both have."""
         picture.require_side(2 * _WIDEST_REACH + 1)
-        regions = _regions(picture, SCALES[-1][1] + self._zooms()[-1])
+        regions = _regions(picture, SCALES[-1][1] + max(each._zooms()[-1] for each in descriptors))
+        shared: dict[object, dict[str, Measured]] = defaultdict(lambda: defaultdict(dict))
+        return [
+            each._row(
+                picture,
+                regions,
+                shared[each.fixed_orientation, *each.thresholds, None, each.weber, *each.radii],
+            )
+            for each in descriptors
+        ]
+
+    def _row(
+        self, picture: Picture, regions: list[np.ndarray | None], measured: dict[str, Measured]
+    ) -> np.ndarray:
         blocks: list[list[np.ndarray]] = [[] for _ in self._zooms()]
         for name in self._channels():
             source, grey = _channel(picture, name), name == "grey"
             if grey:
                 brightness = source.magnitude or 1.0
             # A level past the end of a small image's pyramid is read from the last one.
-            scales = [
-                [
-                    (radius, min(level + zoom, len(regions) - 1))
-                    for radius, level in (SCALES if grey else COLOR_SCALES)
-                ]
-                for zoom in self._zooms()
-            ]
-            measured = self._pyramid(
-                source.values, regions, set().union(*scales), grey, brightness * source.gain
-            )
+            own, last = SCALES if grey else COLOR_SCALES, len(regions) - 1
+            scales = [[(radius, min(level + zoom, last)) for radius, level in own] for zoom in self._zooms()]
+            for radius, level, image in _smoothed_levels(
+                source.values, set().union(*scales) - set(measured[name])
+            ):
+                coded = shrink(regions[level], 2 * radius - 1)
+                measured[name][radius, level] = self._scale(
+                    image, radius, coded, grey, brightness * source.gain
+                )
+            tint = np.array([source.mean / brightness, math.log(source.deviation / brightness + _FLOOR)])
             for block, block_scales in zip(blocks, scales, strict=True):
-                block += [measured[scale] for scale in block_scales]
-                if not grey:
-                    block.append(
-                        np.array([source.mean / brightness, math.log(source.deviation / brightness + _FLOOR)])
-                    )
+                block += [measured[name][scale] for scale in block_scales] + [tint] * (not grey)
         return np.concatenate([part for block in blocks for part in block])
 
     def _zooms(self) -> range:
@@ -124,27 +142,7 @@ class Plus(Descriptor):
         sets = [f"{pattern}_code{code}" for pattern in patterns for code in range(CODES)]
         if grey and self.fixed_orientation:
             sets += [f"direction{direction}" for direction in range(POINTS)]
-        return [f"{name}_cover{radius:g}" for name in sets for radius in self.radii] + ["contrast"]
-
-    def _pyramid(
-        self,
-        image: np.ndarray,
-        regions: list[np.ndarray | None],
-        wanted: set[tuple[int, int]],
-        grey: bool,
-        brightness: float,
-    ) -> dict[tuple[int, int], np.ndarray]:
-        measured = {}
-        for level, region in enumerate(regions[: max(level for _, level in wanted) + 1]):
-            image = reduce(image) if level else image
-            radii = {radius for radius, at in wanted if at == level}
-            smoothed = image
-            for radius in range(1, max(radii) + 1):
-                smoothed = smooth(smoothed) if radius > 1 else smoothed
-                if radius in radii:
-                    coded = shrink(region, 2 * radius - 1)
-                    measured[radius, level] = self._scale(smoothed, radius, coded, grey, brightness)
-        return measured
+        return [f"{name}_cover{radius:g}" for name in sets for radius in self.radii]
 
     def _scale(
         self, image: np.ndarray, radius: int, coded: np.ndarray | None, grey: bool, brightness: float
@@ -168,7 +166,19 @@ class Plus(Descriptor):
             areas += dilation_areas(Planes(np.concatenate(sets), frame), radii, counted)
         shares = areas.ravel() / (height * width if coded is None else np.count_nonzero(coded))
         # The logit stretches shares near 0 and near 1 alike.
-        return np.append(np.log((shares + 0.01) / (1.01 - shares)), math.log(contrast / brightness + _FLOOR))
+        return np.log((shares + 0.01) / (1.01 - shares))
+
+
+def _smoothed_levels(
+    image: np.ndarray, scales: set[tuple[int, int]]
+) -> Iterator[tuple[int, int, np.ndarray]]:
+    """For each (radius, level), that level of the pyramid, smoothed radius - 1 times."""
+    for level in range(max((level for _, level in scales), default=-1) + 1):
+        smoothed = image = reduce(image) if level else image
+        for radius in range(1, max((radius for radius, at in scales if at == level), default=0) + 1):
+            smoothed = smooth(smoothed) if radius > 1 else smoothed
+            if (radius, level) in scales:
+                yield radius, level, smoothed
 
 
 def _channel(picture: Picture, name: str) -> Channel:

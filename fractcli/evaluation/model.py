@@ -80,6 +80,14 @@ def train(experiment: Experiment, workspace: Workspace) -> Model:
     return Model(method, classifier, window, any(sample.mask for sample in samples))
 
 
+def is_model(path: Path) -> bool:
+    """Whether a file may be replaced by a new model. An empty one holds nothing to lose."""
+    if not zipfile.is_zipfile(path):
+        return path.is_file() and not path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return {"header.npy", "sharpness.npy"} <= set(archive.namelist())
+
+
 def load_model(path: Path | str) -> Model:
     """Open a file that `fractcli train` wrote. Nothing in it is executed."""
     try:

@@ -39,7 +39,7 @@ class FeatureCache:
 
     def read(self, wanted: Mapping[bytes, Any]) -> Iterator[Rows]:
         """The batches that hold any of these keys. A damaged file is dropped, so its rows are redone."""
-        for path in self.folder.glob("*.npz"):
+        for path in (path for path in self.folder.glob("*.npz") if _FILE.fullmatch(path.name)):
             try:
                 with path.open("rb") as file, np.load(file) as stored:
                     keys = stored["keys"]

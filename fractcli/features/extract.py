@@ -1,6 +1,7 @@
 """Feature tables for many images: what the cache holds is read, the rest is computed in parallel."""
 
 import hashlib
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -21,8 +22,8 @@ from .jobs import Described, Failed, Task, portable, run_batch
 # A batch is what a crash can lose, and what one cache file holds.
 _BATCH_IMAGES, _BATCH_BYTES = 48, 2 << 20
 # On small images the interpreter's share of the work, which threads cannot overlap, is large. Processes
-# then repay their start-up, given images enough.
-_SMALL_FILE, _MANY_IMAGES = 150_000, 2500
+# then repay their start-up, given work enough.
+_SMALL_FILE, _SECONDS_FOR_PROCESSES = 150_000, 6
 
 
 @dataclass(frozen=True)
@@ -144,14 +145,28 @@ def _computed(
     distortion: Distortion | None,
     workspace: Workspace,
 ) -> Iterator[list[Described | Failed]]:
+    cores, seconds = workers.core_count(workspace.jobs), 0.0
+    if (
+        not workspace.scheduler
+        and cores > 1
+        and len(tasks) > 2
+        and np.median(list(sizes.values())) < _SMALL_FILE
+    ):
+        # The first image loads the kernels, and the second shows what an image costs.
+        for task in tasks[:2]:
+            start = time.perf_counter()
+            results = run_batch([task], descriptors, distortion)
+            seconds = (time.perf_counter() - start) * len(tasks)
+            yield results
+        tasks = tasks[2:]
     if not tasks:
         return
-    batches: Iterator[list[Task]] = _batches(tasks, sizes, workers.core_count(workspace.jobs))
-    pool: AbstractContextManager[Parallel] = workers.threads(workspace.jobs, "generator_unordered")
+    batches: Iterator[list[Task]] = _batches(tasks, sizes, cores)
+    pool: AbstractContextManager[Parallel] = workers.threads(cores, "generator_unordered")
     if workspace.scheduler:
         pool, batches = workers.cluster(workspace.scheduler), map(portable, batches)
-    elif len(tasks) >= _MANY_IMAGES and np.median(list(sizes.values())) < _SMALL_FILE:
-        pool = workers.processes(workspace.jobs)
+    elif seconds > _SECONDS_FOR_PROCESSES:
+        pool = workers.processes(cores)
     with pool as parallel, workspace.progress("extracting", len(tasks)) as advance:
         for results in parallel(delayed(run_batch)(batch, descriptors, distortion) for batch in batches):
             yield results

@@ -104,8 +104,8 @@ def with_region(pixels: np.ndarray, region: np.ndarray | None) -> np.ndarray:
 
 
 def check_size(height: int, width: int) -> None:
-    if height * width > MAX_PIXELS:
-        raise InputError(f"too large: {width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+    if height * width >= MAX_PIXELS:
+        raise InputError(f"too large: {width}x{height} reaches the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
 def bounding_box(region: np.ndarray) -> tuple[slice, slice]:

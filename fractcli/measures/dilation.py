@@ -38,7 +38,7 @@ def _areas(planes: np.ndarray, counted: np.ndarray, top: int, width: int, radii:
             inside = valid[start : start + block]
             _widen(source[top * stride + start :], len(inside) + 2 * margin, widened)
             for index in range(len(radii)):
-                areas[plane, index] += _covered(widened.ravel(), discs[index], inside)
+                areas[plane, index] += np.int64(_covered(widened.ravel(), discs[index], inside))
     return areas
 
 
@@ -91,4 +91,4 @@ def _covered(widened: np.ndarray, rows: np.ndarray, inside: np.ndarray) -> int:
             + lanes.popcounts(c & lanes.load(inside, i + 16))
             + lanes.popcounts(d & lanes.load(inside, i + 24))
         )
-    return np.int64(lanes.total(counts))
+    return lanes.total(counts)

@@ -30,7 +30,7 @@ class Spectrum:
 def spectrum_sums(
     densities: np.ndarray, shares: np.ndarray, q: np.ndarray, outward: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Fill `sums`, (2, q), with the sums of mu log(mu / w) and of mu log(p / w) over the occupied boxes of one side.
+    """Fill `sums`, (2, q), with the sums of mu log(mu / w) and of mu log(p / w) over one grid.
 
     A box with share w of its area inside and mass m has density m / w, and mu ~ w (m / w)^q.
     `outward` is `np.argsort(abs(q))`.

@@ -75,12 +75,12 @@ def cut_boxes(areas: np.ndarray, side: int) -> np.ndarray:
     for i in range(len(areas)):
         count += (areas[i] > 0) & (areas[i] < area)
     cut = np.empty((count, 2), np.int64)
-    found = i = np.uint64(0)
+    found = i = 0
     while found < count:
         if 0 < areas[i] < area:
             cut[found, 0], cut[found, 1] = i, areas[i]
-            found += np.uint64(1)
-        i += np.uint64(1)
+            found += 1
+        i += 1
     return cut
 
 
@@ -129,9 +129,9 @@ def pooled_boxes(
         tally[cut[k, 1], masses[cut[k, 0]]] += 1
     densities, shares, found = np.empty(len(cut) + area + 1), np.empty(len(cut) + area + 1), 0
     for k in range(len(cut) + area + 1):
-        inside, mass = (cut[k, 1], np.int64(masses[cut[k, 0]])) if k < len(cut) else (area, k - len(cut))
-        count, tally[inside, mass] = tally[inside, mass], 0
-        if count and mass:
-            densities[found], shares[found] = mass * area / inside, count * inside / area
+        inside, held = (cut[k, 1], masses[cut[k, 0]]) if k < len(cut) else (area, np.uint8(k - len(cut)))
+        count, tally[inside, held] = tally[inside, held], 0
+        if count and held:
+            densities[found], shares[found] = held * area / inside, count * inside / area
             found += 1
     return densities[:found], shares[:found]

@@ -10,7 +10,7 @@ from ..measures.curve import fit_lines
 
 SIDE = 512
 BOX_SIDES = np.array([8, 16, 32, 64, 128])
-RADII = np.array([4.5, 6.5, 9.5, 13.5])
+RADII = np.array([5.5, 7.5, 10.5, 15.5])  # digital discs of these radii have nearly the true area
 # Keeping 2, 3 or 4 quarters of a square, again and again, gives these dimensions.
 MOTIFS = {1.0: [[1, 1], [0, 0]], math.log2(3): [[1, 0], [1, 1]], 2.0: [[1, 1], [1, 1]]}
 

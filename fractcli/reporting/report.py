@@ -142,7 +142,7 @@ def _explanation(kind: str) -> Plate:
         caption = "The method step by step (Silva and Florindo, Fig. 1), on scikit-image's gravel."
         return Plate("figure1_method", caption, method.example_figure())
     caption = (
-        "The statistical model (Silva and Florindo, Figs. 2 and 3). Lines follow eqs. 20, 22 and 30; dots are "
-        "measured on random points of self-similar sets. Eq. 30 holds for whole dimensions only."
+        "The statistical model (Silva and Florindo, Figs. 2 and 3). Lines follow eqs. 20, 22 and 30; dots "
+        "are measured on random points of self-similar sets. Eq. 30 holds for whole dimensions only."
     )
     return Plate("figures2_3_model", caption, model.model_figure())

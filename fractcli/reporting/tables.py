@@ -23,8 +23,13 @@ class Cell:
 
     @property
     def difference(self) -> float | None:
-        """Between the figures as they are printed. A subset cannot be set against the whole."""
-        if not self.result or not self.published or self.result.subset:
+        """Between the figures as they are printed. None for a subset, or for another protocol."""
+        if (
+            not self.result
+            or not self.published
+            or self.result.subset
+            or self.published.note == _OTHER_PROTOCOL
+        ):
             return None
         return round(round(self.result.mean, 1) - round(self.published.accuracy, 1), 1) + 0.0
 

@@ -1,0 +1,82 @@
+"""Inputs, clocks and tables that the benchmarks share."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from skimage import data
+
+SIZES = {"128x128": (128, 128), "640x480": (480, 640), "4000x3000": (3000, 4000)}
+FRACTCLI = [Path(sys.executable).with_name("fractcli")]
+PLAIN = [sys.executable, Path(__file__).with_name("plain_commands.py")]
+# A child inherits its parent's peak memory, so commands are started from a small process of their own.
+_LAUNCHER = (
+    "import resource, subprocess, sys, time; start = time.perf_counter();"
+    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+    "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def picture(kind, shape, seed=0):
+    """Noise, or a mosaic of photographs that no kernel was tuned on."""
+    random = np.random.default_rng(seed)
+    if kind == "noise":
+        return random.integers(0, 256, shape, np.uint8)
+    mosaic = np.block([[data.brick(), data.grass()], [data.camera(), data.gravel()]])
+    mosaic = np.roll(mosaic, random.integers(0, 1024, 2), axis=(0, 1))
+    return np.tile(mosaic, [-(-side // 1024) for side in shape])[: shape[0], : shape[1]].copy()
+
+
+def write_set(root, count, shape, kind="real", classes=2):
+    for index in range(count):
+        folder = root / f"class{index % classes}"
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture(kind, shape, index)).save(folder / f"{index}.png", compress_level=1)
+    return root
+
+
+def race(*runners, seconds=1.0):
+    """The median time of each. They take turns, so that a busy spell of the machine hits them alike."""
+    times, start = [], time.perf_counter()
+    while not times or time.perf_counter() - start < seconds:
+        times.append([])
+        for runner in runners:
+            before = time.perf_counter()
+            runner()
+            times[-1].append(time.perf_counter() - before)
+    return np.median(times, axis=0)
+
+
+def command(*arguments):
+    """Seconds and peak bytes of one command line."""
+    run = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *map(str, arguments)], capture_output=True, text=True, check=False
+    )
+    if run.returncode:
+        raise SystemExit(run.stderr)
+    seconds, peak = map(float, run.stdout.split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024)
+
+
+def fractcli(*arguments, cold=True):
+    if cold:
+        command(*FRACTCLI, "cache", "clear", "--cache-dir", os.environ["FRACTCLI_CACHE"])
+    return command(*FRACTCLI, *arguments)
+
+
+def heading(title, *columns):
+    print(f"\n{title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def ratio(ours, theirs):
+    return f"{theirs / ours:.1f}x"

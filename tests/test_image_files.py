@@ -1,0 +1,188 @@
+import struct
+import zlib
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from numpy.testing import assert_array_equal
+from PIL import Image, ImageOps
+from textures import save, texture
+
+from fractcli import InputError, read_image
+from fractcli.images.picture import as_picture
+
+RGB = texture(0, 1, (40, 50, 3))
+GREY = RGB[..., 0]
+DEEP = RGB.astype(np.uint16) * 256 + texture(1, 1, RGB.shape)
+
+
+def pillow(pixels, mode=None, **options):
+    return lambda path: Image.fromarray(pixels).convert(mode).save(path, **options)
+
+
+def tiff(pixels, **options):
+    return lambda path: tifffile.imwrite(path, pixels, **options)
+
+
+def raw(content):
+    return lambda path: path.write_bytes(content)
+
+
+def with_thumbnail(path):
+    with tifffile.TiffWriter(path) as file:
+        file.write(GREY, metadata=None)
+        file.write(GREY[::4, ::4], subfiletype=1, metadata=None)
+
+
+def shuffled_palette(path):
+    order = np.random.default_rng(0).permutation(256).astype(np.uint8)
+    image = Image.fromarray(np.argsort(order).astype(np.uint8)[GREY])
+    image.putpalette(order.repeat(3).tobytes())
+    image.save(path)
+
+
+FORMS = [
+    *(
+        (f"grey.{suffix}", pillow(GREY), GREY)
+        for suffix in ("png", "PNG", "bmp", "gif", "pgm", "tif", "TIFF")
+    ),
+    *((f"rgb.{suffix}", pillow(RGB), RGB) for suffix in ("png", "Bmp", "ppm", "tif")),
+    *((f"palette.{suffix}", shuffled_palette, GREY) for suffix in ("png", "gif", "bmp", "tif")),
+    *((f"bit.{suffix}", pillow(GREY > 128), GREY > 128) for suffix in ("png", "bmp", "pbm", "tif")),
+    *((f"deep.{suffix}", pillow(DEEP[..., 0]), DEEP[..., 0]) for suffix in ("png", "pgm", "tif")),
+    ("grey as rgb.png", pillow(GREY, "RGB"), GREY),
+    ("opaque.png", pillow(RGB, "RGBA"), RGB),
+    ("opaque grey.png", pillow(GREY, "LA"), GREY),
+    ("opaque.tif", pillow(RGB, "RGBA"), RGB),
+    ("cmyk.tif", pillow(RGB, "CMYK"), RGB),
+    ("black ink.tif", tiff(np.dstack([RGB * 0, ~GREY]), photometric="separated"), GREY),
+    ("lzw.tif", pillow(RGB, compression="tiff_lzw"), RGB),
+    ("fax.tif", pillow(GREY > 128, compression="group4"), GREY > 128),
+    ("inverted.tif", tiff(~GREY, photometric="miniswhite"), GREY),
+    ("planes.tif", tiff(np.moveaxis(DEEP, 2, 0), photometric="rgb", planarconfig="separate"), DEEP),
+    ("big endian.tif", tiff(DEEP, byteorder=">"), DEEP),
+    ("float.tif", tiff(np.float32(GREY / 255)), GREY),
+    ("real.tif", tiff(DEEP / 7e4, photometric="rgb"), DEEP / 7e4),
+    ("thumbnail.tif", with_thumbnail, GREY),
+    ("deep colour.png", raw(imagecodecs.png_encode(DEEP)), DEEP),
+    ("widened.png", raw(imagecodecs.png_encode(RGB.astype(np.uint16) * 257)), RGB),
+    ("sun.ras", raw(struct.pack(">8I", 0x59A66A95, 50, 40, 8, 2000, 1, 0, 0) + GREY.tobytes()), GREY),
+    ("листок 葉.png", pillow(GREY), GREY),
+    ("really a png.jpg", pillow(GREY, format="PNG"), GREY),
+]
+
+
+@pytest.mark.parametrize(("name", "write", "expected"), FORMS, ids=[form[0] for form in FORMS])
+def test_lossless_forms_give_the_same_picture(name, write, expected):
+    write(Path(name))
+    picture, wanted = as_picture(read_image(name)), as_picture(expected)
+    assert_array_equal(picture.pixels, wanted.pixels)
+    assert picture.white / picture.unit == pytest.approx(wanted.white / wanted.unit)
+    assert picture.digest() == wanted.digest()
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.JPG", pillow(RGB, quality=98, subsampling=0)),
+        ("cmyk.jpeg", pillow(RGB, "CMYK", quality=98)),
+        ("jpeg.tif", tiff(RGB, compression="jpeg", compressionargs={"level": 98}, subsampling=(1, 1))),
+        (
+            "phone.jpg",
+            pillow(
+                RGB,
+                format="MPO",
+                quality=98,
+                subsampling=0,
+                save_all=True,
+                append_images=[Image.new("RGB", (8, 8))],
+            ),
+        ),
+    ],
+)
+def test_lossy_forms_come_close(name, write):
+    write(Path(name))
+    assert np.abs(read_image(name) - RGB.astype(float)).mean() < 3
+
+
+def test_luma_is_pillows():
+    assert_array_equal(as_picture(RGB).grey, Image.fromarray(RGB).convert("L"))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(
+    ("name", "pixels"), [("a.jpg", RGB), ("a.png", RGB), ("a.tif", RGB), ("deep.png", DEEP[..., 0])]
+)
+def test_orientation_is_applied(name, pixels, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    with Image.open(save(Path(name), pixels, exif=exif)) as image:
+        assert_array_equal(read_image(name), ImageOps.exif_transpose(image))
+
+
+def test_transparent_pixels_are_outside():
+    alpha = (GREY > 100) * np.uint8(200)
+    save(Path("a.png"), np.dstack([RGB, alpha]))
+    save(Path("a.tif"), np.dstack([RGB, alpha]))
+    save(Path("a.gif"), np.where(alpha, GREY, 0), transparency=0)
+    Path("deep.png").write_bytes(imagecodecs.png_encode(np.dstack([DEEP, alpha.astype(np.uint16)])))
+    for name in ("a.png", "a.tif", "a.gif", "deep.png"):
+        assert_array_equal(np.atleast_3d(read_image(name).mask)[..., 0], alpha == 0)
+
+
+def test_masks_as_people_save_them():
+    image, inside = save(Path("a.png"), GREY), np.hypot(*np.ogrid[-20:20, -25:25]) < 15
+    white = inside * np.uint8(255)
+    forms = {
+        "1.png": inside,
+        "2.png": inside * np.uint8(1),
+        "3.jpg": white,
+        "4.png": np.dstack([RGB * 0, white]),
+    }
+    for name, mask in forms.items():
+        assert_array_equal(read_image(image, save(Path(name), mask)).mask, ~inside)
+    with pytest.raises(InputError, match="its mask is 50x10, but the image is 50x40"):
+        read_image(image, save(Path("short.png"), inside[:10]))
+
+
+def png_header(width, height):
+    chunks = (b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0), b"IDAT")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks
+    )
+
+
+def truncated(pixels):
+    return lambda path: path.write_bytes(save(path, pixels).read_bytes()[:-300])
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "cause"),
+    [
+        ("empty.png", raw(b""), "empty"),
+        ("text.png", raw(b"not an image"), "corrupt"),
+        *((f"cut.{suffix}", truncated(RGB), "corrupt") for suffix in ("png", "jpg", "tif", "bmp", "gif")),
+        ("cut deep.png", truncated(DEEP[..., 0]), "corrupt"),
+        ("stack.tif", tiff(np.stack([GREY] * 5)), "multi-page"),
+        (
+            "channels.tif",
+            tiff(np.dstack([GREY] * 5), photometric="minisblack", planarconfig="contig"),
+            "channels",
+        ),
+        ("film.gif", pillow(GREY, save_all=True, append_images=[Image.fromarray(~GREY)]), "multi-page"),
+        ("deep.ppm", raw(b"P6 50 40 65535\n" + DEEP.astype(">u2").tobytes()), "8 bits only"),
+        ("nan.tif", tiff(np.where(GREY > 200, np.nan, GREY)), "NaN"),
+        ("clear.png", pillow(np.dstack([RGB, GREY * 0])), "region is empty"),
+        ("limit.png", raw(png_header(25_000, 10_000)), "250 megapixels"),
+        ("huge.png", raw(png_header(100_000, 100_000)), "250 megapixels"),
+        ("huge.tif", tiff(None, shape=(16_000, 16_000), dtype=np.uint8), "250 megapixels"),
+        ("past pillows own limit.png", raw(png_header(15_000, 15_000)), "corrupt"),
+        ("absent.png", lambda path: None, "No such file"),
+    ],
+)
+def test_bad_files_name_their_cause(name, write, cause):
+    write(Path(name))
+    with pytest.raises(InputError, match=cause):
+        as_picture(read_image(name))

@@ -1,0 +1,100 @@
+import direct
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+from textures import texture
+
+from fractcli import Plus, zoom_views
+from fractcli.descriptors import plus
+from fractcli.descriptors.base import describe_all
+
+COLOR = texture(1, 1.0, (110, 120, 3))
+
+
+def named(descriptor, image):
+    return dict(zip(descriptor.get_feature_names_out(), descriptor.transform([image])[0], strict=True))
+
+
+def reduced(image):
+    y, x = (1 + np.arange(int((n - 3) / 2**0.5) + 1) * 2**0.5 for n in image.shape)
+    return ndimage.map_coordinates(image, np.meshgrid(y, x, indexing="ij"), order=2, prefilter=False)
+
+
+@pytest.mark.parametrize(
+    ("zoom", "scale", "radius", "level"), [(0, 0, 1, 0), (0, 1, 2, 0), (0, 2, 3, 1), (2, 1, 2, 2)]
+)
+@pytest.mark.parametrize("source", ["grey", "yellowblue"])
+def test_equals_the_recipe_in_the_docs(source, zoom, scale, radius, level):
+    found, grey = named(Plus(True, True), COLOR), np.floor(COLOR @ [19595, 38470, 7471] / 65536 + 0.5)
+    image = grey if source == "grey" else COLOR @ [0.5, 0.5, -1]
+    for _ in range(level):
+        image = reduced(image)
+    for _ in range(radius - 1):
+        image = ndimage.correlate(image, np.outer([1, 2, 1], [1, 2, 1]) / 16)[1:-1, 1:-1]
+    around = direct.differences(image, 8, radius)
+    contrast, stem = np.abs(around).mean(), f"plus_zoom{zoom}_{source}_scale{scale}"
+    bits = {"above0.6": around >= 0.6 * contrast, "below0.6": around <= -0.6 * contrast}
+    if source == "grey":
+        bits |= {
+            "sign": around >= -1e-9,
+            "above1.5": around >= 1.5 * contrast,
+            "below_weber": around <= -0.02 * grey.mean(),
+        }
+    for name, pattern in bits.items():
+        codes = direct.uniform(pattern)
+        for code, dilation in np.ndindex(10, 2):
+            share = direct.dilation_area(codes == code, 3 * dilation, True) / codes.size
+            odds = np.exp(found[f"{stem}_{name}_code{code}_cover{3 * dilation}"])
+            # The product rounds each level to 16 bits, which moves a few near ties.
+            assert (1.01 * odds - 0.01) / (1 + odds) == pytest.approx(share, abs=0.02 if dilation else 0.002)
+
+
+def test_gain_changes_nothing():
+    grey = COLOR[..., 0]
+    same = Plus().transform([grey, grey.astype(np.uint16) * 16, grey / 1024 * 2.0**-30])
+    assert_allclose(same, same[[0, 0, 0]], atol=1e-9)
+
+
+def test_directions_turn_with_the_image():
+    ramp = np.tile(np.arange(60, dtype=np.uint8), (60, 1))
+    for image, direction in ((ramp, 0), (ramp.T, 4), (ramp + ramp.T, 6), (ramp + ramp.T[::-1], 2)):
+        found = named(Plus(fixed_orientation=True), image)
+        assert found[f"plus_zoom0_grey_scale0_direction{direction}_cover0"] == pytest.approx(np.log(101))
+
+
+def test_bands_give_the_features_of_the_whole(monkeypatch):
+    descriptor, masked = Plus(True, True, True), np.ma.masked_array(COLOR)
+    masked[30:60, :50] = np.ma.masked
+    whole = descriptor.transform([COLOR, masked])
+    monkeypatch.setattr(plus, "_BAND_PIXELS", 100)
+    assert_array_equal(descriptor.transform([COLOR, masked]), whole)
+
+
+def test_each_view_is_one_zoom_block_and_the_first_is_the_plain_descriptor():
+    zoomed = Plus(color=True, zoom_varies=True)
+    views = zoom_views([*zoomed.get_feature_names_out(), "other"])
+    assert [view[-1] for view in views] == [len(zoomed.names())] * 3
+    assert_array_equal(zoomed.transform([COLOR])[:, views[0][:-1]], Plus(color=True).transform([COLOR]))
+    assert zoom_views(Plus().get_feature_names_out()) is None
+
+
+@pytest.mark.parametrize("side", [11, 20, 33, 64])
+def test_small_and_grey_images_give_all_features(side):
+    descriptor = Plus(True, True, True)
+    rows = descriptor.transform([COLOR[:side, :side], COLOR[:side, :, 0]])
+    assert rows.shape == (2, len(descriptor.names()))
+    assert np.isfinite(rows).all()
+
+
+def test_shared_work_changes_no_feature():
+    variants = [
+        Plus(),
+        Plus(True, True),
+        Plus(fixed_orientation=True),
+        Plus(True, weber=0.1),
+        Plus(radii=[0, 2]),
+        Plus(True),
+    ]
+    for variant, row in zip(variants, describe_all(variants, COLOR), strict=True):
+        assert_array_equal(row, variant.transform([COLOR])[0])
