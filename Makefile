@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FRACTCLI := $(BIN)/fractcli
 TABLES := table1 table2 table3 table4 table5 table_brodatz table_settings table_settings_brodatz \
-	table_histogram table_leaks table_ablation table_robustness
+	table_rivals table_histogram table_leaks table_ablation table_robustness
 # Where `make reproduce` writes its tables and figures, and where it saves the results behind them.
 OUT ?= results
 RUNS := --results-dir build/reproduce

@@ -117,9 +117,7 @@ def commands():
         [command(*line)[0] for line in ([*FRACTCLI, "--help"], [sys.executable, "-c", "import typer"])]
         for _ in range(15)
     ]
-    print(
-        f"\n`fractcli --help` takes {np.divide(*np.median(pairs, axis=0)):.2f} times as long as importing Typer."
-    )
+    print(f"\n`fractcli --help` over importing Typer: {np.divide(*np.median(pairs, axis=0)):.2f}")
     heading(
         "Commands, all cores, with start-up and an empty feature cache", "Command", "fractcli, s", "Ratio"
     )
@@ -199,6 +197,7 @@ def scaling():
         ("extract all the rivals", "extract", "--descriptors", others),
         ("measure", "measure"),
     ):
+        start_up = [fractcli(name, "few", *options)[1] for _ in range(2)][1]  # the first may compile
         runs = [(fractcli(name, f"large{shape[0]}", *options), np.prod(shape)) for shape in shapes]
         row(
             label,

@@ -42,7 +42,7 @@ def box_sides(values: Any) -> np.ndarray:
 
 
 def dilation_radii(values: Any) -> np.ndarray:
-    return numbers(values, "radii", 0.5, 2000, fewest=2)
+    return numbers(values, "radii", 0.5, 1000, fewest=2)
 
 
 def moment_orders(values: Any) -> np.ndarray:

@@ -1,7 +1,10 @@
 """How kernels are compiled, and the one machine instruction that Numba does not offer."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -14,11 +17,21 @@ def kernel(function: Callable[..., Any]) -> Any:
     Inner loops index fresh slices from zero. With any other index Numba checks for a negative value,
     and LLVM then does not vectorise the loop.
     """
+    # Numba notices a change to a kernel's own file only, not to a kernel that it calls.
+    function.__qualname__ += f"_{_sources_digest()}"
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     # Numba tries the package folder, then the user's cache folder, and raises if both are read-only.
     with suppress(RuntimeError):
         compiled.enable_caching()
     return compiled
+
+
+@cache
+def _sources_digest() -> str:
+    package = Path(__file__).parent
+    sources = [package / "jit.py", package / "lanes.py"]
+    sources += [path for part in ("patterns", "measures") for path in sorted((package / part).glob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
 
 
 def _popcount(typing_context: Any, word: Any) -> Any:

@@ -168,3 +168,9 @@ def test_a_stored_result_of_version_1_opens():
     result = read_result(Path(__file__).parent / "stored" / "result_v1.json")
     assert result.confusion().sum() == sum(len(split.test) for split in result.splits) == 18
     assert result.summary()["n_classes"] == 3
+
+
+def test_results_come_in_the_order_of_the_sources(cli, folder):
+    Path("again.yaml").write_text("source: scans")
+    results = cli("evaluate", folder, "demo", "again.yaml", *QUICK, "--json").json
+    assert [result["name"] for result in results] == ["scans", "demo", "again"]

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from scipy import ndimage
 from shapes import brownian_surface, carpet, gasket, koch, line, triangle
 from textures import save, texture
 
@@ -30,7 +31,7 @@ def test_known_shapes_wherever_they_lie(shape, dimension):
     assert len({each.curves["box"].dimension for each in found}) == 1
     assert found[0].curves["box"].dimension == pytest.approx(dimension, abs=0.05)
     assert found[0].curves["minkowski"].dimension == pytest.approx(dimension, abs=0.1)
-    assert found[0].spectrum.f[3] == pytest.approx(dimension, abs=0.1)
+    assert found[0].spectrum.f[0] == pytest.approx(dimension, abs=0.1)
 
 
 def test_the_foreground_of_pictures_without_a_margin(random):
@@ -67,7 +68,8 @@ def test_a_plane_has_dimension_two(tilt):
     plane = np.rint(np.tensordot(tilt, np.indices((200, 240)), 1) + 7).astype(np.uint8)
     for image in (plane, np.ma.masked_array(plane, np.hypot(*np.ogrid[-100:100, -120:120]) > 95)):
         curves = fractcli.measure(image, "surface").curves
-        assert [curves["box"].dimension, curves["variogram"].dimension] == pytest.approx([2, 2], abs=0.01)
+        dimensions = [curves[name].dimension for name in ("box", "variogram", "minkowski")]
+        assert dimensions == pytest.approx([2] * 3, abs=0.01)
 
 
 def test_the_command_says_what_it_took_and_plots(cli):
@@ -96,3 +98,10 @@ def test_a_bad_image_stops_no_other(cli):
     outcome = cli("measure", "dot.png", save(Path("a.png"), texture(0)), "--json", fails=True)
     assert "dot.png: too small" in outcome.err
     assert [found["path"] for found in outcome.json] == ["a.png"]
+
+
+def test_the_blanket_equals_scipys_morphology():
+    image = texture(0, 2, (140, 150))
+    curve = fractcli.measure(image).curves["minkowski"]
+    gaps = [ndimage.morphological_gradient(image, 2 * r + 1)[r:-r, r:-r].mean() for r in (1, 2, 4)]
+    assert (curve.scales.tolist(), curve.values.tolist()) == ([2, 4, 8], pytest.approx(gaps))

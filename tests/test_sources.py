@@ -166,6 +166,7 @@ def test_listings_as_spreadsheets_save_them(table, listing, change):
         (lambda text: text.replace("group", "label"), "appears twice"),
         (lambda text: text.replace(",fine,", ",Fine,", 1), "'Fine' on line 8 and 'fine' on line 9"),
         (lambda text: text.replace(",f0", ",F0", 1), "differ only in letter case"),
+        (lambda text: text.replace(",f0", ",\uff460.", 1), "differ only in letter case"),
         (lambda text: text.replace(",fine,", ",,", 1), "label is empty on line 8"),
         (lambda text: text.replace(",f0", ",", 1), "group is empty on line 8"),
         (lambda text: text.replace(",fine,", ",fine, dry,", 1), "line 8 has more cells"),
@@ -190,3 +191,15 @@ def test_a_listing_gives_a_split_and_is_never_overwritten(cli, refused, listing)
         "\n".join(["path,label,group,split", rows[0].replace("train", "test"), *rows[1:]])
     )
     assert "the given split leaks" in refused("evaluate", "list.csv", *QUICK)
+
+
+def test_regions_of_one_file_stay_together(refused, folder):
+    for name, mask in (("left", np.arange(48) < 24), ("right", np.arange(48) >= 24)):
+        save(Path(f"{name}.png"), np.tile(mask, (48, 1)))
+    rows = [
+        f"scans/{label}/0.png,{label},{side}.png"
+        for label in ("fine", "coarse")
+        for side in ("left", "right")
+    ]
+    Path("list.csv").write_text("\n".join(["path,label,mask", *rows]))
+    assert "2 images, all of one specimen" in refused("evaluate", "list.csv")

@@ -62,11 +62,12 @@ def evaluate(
     in_tables = [
         experiment for source in loaded if source.table for experiment in source.experiments.values()
     ]
-    results, files = [], []
+    done = {}
     for experiments, skip_absent in ((alone, False), (in_tables, True)):
-        for result in run(experiments, workspace, skip_absent):
-            results.append(result)
-            files.append(result.save(results_dir))
+        for experiment, result in run(experiments, workspace, skip_absent):
+            done[id(experiment)] = result, result.save(results_dir)
+    in_order = [done[id(experiment)] for experiment in alone + in_tables if id(experiment) in done]
+    results, files = [result for result, _ in in_order], [file for _, file in in_order]
     if files:
         tell(f"saved {files[0] if len(files) == 1 else f'{len(files)} results in {results_dir}'}")
     if as_json:

@@ -70,11 +70,11 @@ def _samples(rows: dict[int, dict[str, str]], folder: Path, notes: list[str]) ->
         if word.lower() not in SIDES:
             raise InputError(f"line {line}: {unknown('split', word, SIDES)}")
     sides, samples = tested_sides(words, notes), []
-    lines: dict[str, int] = {}
+    lines: dict[tuple[str, str], int] = {}
     for line, row in rows.items():
         name, mask = (row.get(column, "").replace("\\", "/") for column in ("path", "mask"))
-        if lines.setdefault(name, line) != line:
-            raise InputError(f"lines {lines[name]} and {line} both list {name}")
+        if lines.setdefault((name, mask), line) != line:
+            raise InputError(f"lines {lines[name, mask]} and {line} both list {name}")
         side = sides.get(row.get("split", ""))
         samples.append(
             Sample(
@@ -82,17 +82,21 @@ def _samples(rows: dict[int, dict[str, str]], folder: Path, notes: list[str]) ->
             )
         )
     # The order of the rows, like the order of a folder, must not move the splits.
-    return sorted(samples, key=lambda sample: sample.name.split("/"))
+    return sorted(samples, key=lambda sample: (sample.name.split("/"), str(sample.mask)))
 
 
 def _unify_spellings(rows: dict[int, dict[str, str]], column: str) -> None:
-    """Refuse values that differ only in case or spacing: they may be one thing typed twice, or two things."""
+    """Refuse values that differ only in how they are typed: they may be one thing typed twice, or two things."""
     seen: dict[str, tuple[int, str]] = {}
     for line, row in rows.items():
         value = row[column] = unicodedata.normalize("NFC", row.get(column, ""))
-        first_line, first = seen.setdefault(" ".join(value.casefold().split()), (line, value))
+        first_line, first = seen.setdefault(_skeleton(value), (line, value))
         if first != value:
             raise InputError(
                 f"the {column} is '{first}' on line {first_line} and '{value}' on line {line}, which differ "
-                "only in letter case or spacing; spell them alike, or tell them apart"
+                "only in letter case or typing; spell them alike, or tell them apart"
             )
+
+
+def _skeleton(value: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")

@@ -71,6 +71,7 @@ class Plus(Descriptor):
 
     def check(self) -> None:
         numbers(self.thresholds, "thresholds", 0.01, 100)
+        within(len(self.thresholds) * len(self.radii), "thresholds times radii", 1, 100)
         within(self.weber, "weber", 1e-5, 10)
         numbers(self.radii, "radii", 0, 100)
 

@@ -18,9 +18,11 @@ def linked_rows(samples: Sequence[Sample], pixels: np.ndarray | None = None) -> 
             parents[row] = row = parents[parents[row]]
         return row
 
-    first: dict[str | bytes, int] = {}
+    first: dict[object, int] = {}
     for row, sample in enumerate(samples):
-        for link in filter(None, (sample.group, b"" if pixels is None else pixels[row].tobytes())):
+        # One file may be listed under several masks.
+        file = sample.path if sample.mask else None
+        for link in filter(None, (sample.group, file, None if pixels is None else pixels[row].tobytes())):
             low, high = sorted((root(first.setdefault(link, row)), root(row)))
             parents[high] = low
     return np.array([root(row) for row in range(len(samples))])

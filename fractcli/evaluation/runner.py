@@ -30,7 +30,7 @@ _LIBRARIES = ("fractcli", "numpy", "scipy", "numba", "scikit-learn", "pillow")
 
 def run(
     experiments: Sequence[Experiment], workspace: Workspace, skip_absent: bool = False
-) -> Iterator[Result]:
+) -> Iterator[tuple[Experiment, Result]]:
     """Experiments on the same images share one pass over them, and equal experiments are run once."""
     alike = defaultdict(list)
     for experiment in experiments:
@@ -60,7 +60,7 @@ def run(
             key, change = config_key(experiment.resolved()), experiment.config.distort
             if key not in done:
                 done[key] = _evaluate(experiment, clean, changed[change] if change else clean, workspace)
-            yield done[key].model_copy(update={"name": experiment.name})
+            yield experiment, done[key].model_copy(update={"name": experiment.name})
 
 
 def features_of(experiment: Experiment, workspace: Workspace) -> Features:

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from ..errors import InputError
 from ..images.picture import Picture, bands, bounding_box
+from ..patterns.ring import grown
 
 Tone = Literal["auto", "light", "dark"]
 _THIN_BORDER = 0.02
@@ -85,8 +86,7 @@ def _widest(mask: np.ndarray) -> int:
     """The side of the largest solid square, rounded down to a power of two."""
     side = 1
     while True:
-        mask = mask[side:] & mask[:-side]
-        mask = mask[:, side:] & mask[:, :-side]
+        mask = grown(mask, side, np.logical_and)
         if not mask.any():
             return side
         side *= 2

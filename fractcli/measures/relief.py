@@ -1,4 +1,4 @@
-"""Dimensions of one grey surface. None of them depends on the unit of height."""
+"""Dimensions of one grey surface. None depends on the unit of height."""
 
 from dataclasses import replace
 
@@ -7,22 +7,20 @@ import numpy as np
 from ..errors import InputError
 from ..images.picture import Picture
 from ..jit import kernel
+from ..patterns.ring import grown
 from .binary import ORDERS
 from .curve import BOX_COUNT, Curve, PowerLaw
 from .shape import SHORTEST
 from .spectrum import Spectrum, weighted_sums
 from .surface import heights, tiling_ratios
-from .volume import dilation_volumes
 
-_VARIOGRAM = PowerLaw(3, -1, extensive=False)
-_VOLUME = PowerLaw(3, -1, extensive=True)
+_RISE = PowerLaw(3, -1, extensive=False)
 _CUBES = PowerLaw(3, 1, extensive=False)
-_RADIUS = 10
 
 
 def measure_surface(picture: Picture, sizes: np.ndarray | None = None) -> tuple[dict[str, Curve], Spectrum]:
     """`sizes` are the box sides and the lags; by default 2 up to a sixteenth of the shorter side."""
-    picture.require_side(SHORTEST if sizes is None else int(sizes.max()) + 1)
+    picture.require_side(max(SHORTEST, 0 if sizes is None else int(sizes.max()) + 1))
     if sizes is None:
         sizes = np.unique(np.rint(np.geomspace(2, np.clip(min(picture.shape) / 16, 6, 64), 8))).astype(
             np.int64
@@ -38,30 +36,34 @@ def measure_surface(picture: Picture, sizes: np.ndarray | None = None) -> tuple[
     level = not (ranges.all() and steps.all())
     area = int(np.count_nonzero(inside))
     rises = sizes if level else ranges * (min(picture.shape) / (high - low))
-    variogram = _VARIOGRAM.curve(sizes, sizes if level else steps * picture.unit, area)
+    variogram = _RISE.curve(sizes, sizes if level else steps * picture.unit, area)
     mass = picture.grey if low >= 0 else (picture.grey - picture.grey.dtype.type(low)) * inside
     orders = np.array(ORDERS, float)
     curves = {
         "box": BOX_COUNT.curve(sizes, area / sizes**2 * rises / sizes, area),
         "variogram": replace(variogram, values=steps * picture.unit),
     }
+    curves["minkowski"] = _blanket(picture, int(sizes.max()), area)
     if picture.region is None:
-        curves["minkowski"], curves["lacunarity"] = _in_cubes(picture, low, high, sizes)
+        # Z2 / Z1^2 in cubes, on the surface stretched to 256 levels.
+        span = (low * picture.unit, (high if high > low else 2 * abs(low) + 1) * picture.unit)
+        ratios = tiling_ratios(heights(picture, span), sizes)
+        curves["lacunarity"] = _CUBES.curve(sizes, ratios * 256 / sizes**3, area)
     return curves, Spectrum.fit(orders, sizes, weighted_sums(mass, picture.region, sizes, orders))
 
 
-def _in_cubes(picture: Picture, low: float, high: float, sides: np.ndarray) -> tuple[Curve, Curve]:
-    """The two measures that mix height with width, on the surface stretched to 255 grey levels."""
-    span = (
-        (low * picture.unit, high * picture.unit)
-        if high > low
-        else (low * picture.unit, abs(low) * picture.unit * 2 + 1)
-    )
-    surface, radii = heights(picture, span), np.arange(2, _RADIUS + 1)
-    volumes = dilation_volumes(surface, _RADIUS)[radii**2]
-    # Z2 / Z1^2, where Z1 is the mean number of points in a cube of the 256 levels.
-    lacunarity = tiling_ratios(surface, sides) * 256 / sides**3
-    return _VOLUME.curve(radii + 0.5, volumes, surface.size), _CUBES.curve(sides, lacunarity, surface.size)
+def _blanket(picture: Picture, longest: int, area: int) -> Curve:
+    """The mean thickness between the surface's dilation and its erosion by flat squares."""
+    steps = np.array([1, *2 ** np.arange(max(longest, 4).bit_length() - 1)])
+    means = []
+    for extreme in (np.maximum, np.minimum):
+        sheet, region = picture.grey, picture.region
+        for step in steps:
+            sheet = grown(sheet, step, extreme)
+            region = None if region is None else grown(region, step, np.logical_and)
+            means.append(sheet.mean(dtype=float, where=True if region is None else region))
+    thickness, sides = np.subtract(*np.reshape(means, (2, -1)))[1:] * picture.unit, steps.cumsum()[1:]
+    return replace(_RISE.curve(sides, thickness if thickness.all() else sides, area), values=thickness)
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from ..errors import InputError
 from ..images.picture import bounding_box
 from ..jit import kernel
-from .binary import ORDERS, lacunarity, multifractal
+from .binary import lacunarity, multifractal
 from .curve import BOX_COUNT, MINKOWSKI, Curve
 from .dilation import dilation_areas
 from .planes import Frame, Planes
@@ -14,6 +14,8 @@ from .spectrum import Spectrum
 SHORTEST = 16
 _SHIFTS = np.arange(4)  # quarters of a box side, along each axis
 _LONGEST_GLIDE = 15
+# No negative orders: they would be ruled by the boxes that the outline happens to graze.
+_ORDERS = (0, 0.5, 1, 2, 3, 4)
 
 
 def measure_shape(
@@ -39,7 +41,7 @@ def measure_shape(
     curves = {"box": BOX_COUNT.curve(scales, counts.mean(axis=0), extent**2), "minkowski": _minkowski(shape)}
     if len(gliding) > 1:
         curves["lacunarity"] = lacunarity(shape, gliding)
-    return curves, multifractal(roomy, sides, ORDERS), -BOX_COUNT.lines(scales, counts, extent**2)[:, 0]
+    return curves, multifractal(roomy, sides, _ORDERS), -BOX_COUNT.lines(scales, counts, extent**2)[:, 0]
 
 
 def _default_sides(extent: int) -> np.ndarray:

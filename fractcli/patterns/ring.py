@@ -73,7 +73,9 @@ def ring(points: int, radius: float, precision: type = np.float64) -> Ring:
 def rings(neighborhoods: Neighborhoods) -> list[Ring]:
     if not 0 < len(neighborhoods) == len(set(map(tuple, neighborhoods))) <= 100:
         raise InputError("neighborhoods must be 1 to 100 different [points, radius] pairs")
-    return [ring(*pair) for pair in neighborhoods]
+    circles = [ring(*pair) for pair in neighborhoods]
+    within(sum(circle.points for circle in circles), "the points of all neighborhoods", 2, 1000)
+    return circles
 
 
 def shrink(region: np.ndarray | None, reach: int) -> np.ndarray | None:
@@ -83,10 +85,15 @@ def shrink(region: np.ndarray | None, reach: int) -> np.ndarray | None:
     covered = 1
     while covered < 2 * reach + 1:
         step = min(covered, 2 * reach + 1 - covered)
-        region = region[step:] & region[:-step]
-        region = region[:, step:] & region[:, :-step]
+        region = grown(region, step, np.logical_and)
         covered += step
     return region
+
+
+def grown(values: np.ndarray, step: int, combine: np.ufunc) -> np.ndarray:
+    """From the extremes over squares, those over squares that are `step` wider; at most twice as wide."""
+    values = combine(values[step:], values[:-step])
+    return combine(values[:, step:], values[:, :-step])
 
 
 @kernel

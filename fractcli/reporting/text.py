@@ -67,7 +67,7 @@ def latex(sheets: Sequence[Sheet]) -> str:
         alignment = "l" * sheet.text_columns + "r" * (len(sheet.header) - sheet.text_columns)
         lines += [rf"\subsection*{{{escaped(sheet.title)}}}", rf"\begin{{longtable}}[l]{{{alignment}}}"]
         for position, block in enumerate([[sheet.header], *sheet.blocks]):
-            lines.append([r"\toprule", r"\midrule\endhead", r"\midrule"][min(position, 2)])
+            lines.append(r"\midrule" if position else r"\toprule")
             lines += [" & ".join(map(escaped, row)) + r" \\" for row in block]
         lines += [
             r"\bottomrule",
@@ -79,6 +79,7 @@ def latex(sheets: Sequence[Sheet]) -> str:
         r"\documentclass[a4paper]{article}",
         r"\usepackage[landscape,margin=15mm]{geometry}",
         r"\usepackage{booktabs,iftex,longtable}",
+        r"\setcounter{LTchunksize}{1000}",  # so that one pass aligns the columns
         r"\ifPDFTeX\usepackage[T1]{fontenc}",
         *(rf"\DeclareUnicodeCharacter{{{code}}}{{[U+{code}]}}" for code in codes),
         r"\fi",

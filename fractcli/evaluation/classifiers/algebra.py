@@ -1,6 +1,7 @@
 """Scaling and distances that several classifiers use."""
 
 import numpy as np
+from scipy.linalg import cho_solve
 
 
 def inverse_deviations(X: np.ndarray, variances: np.ndarray) -> np.ndarray:
@@ -19,10 +20,12 @@ def within_class(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     return means, offsets, inverse_deviations(X, variances)
 
 
-def plus_diagonal(matrix: np.ndarray, values: float | np.ndarray) -> np.ndarray:
-    raised = matrix.copy()
-    raised.flat[:: len(matrix) + 1] += values
-    return raised
+def ridge_solve(gram: np.ndarray, ridge: float | np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve (gram + ridge I) x = right."""
+    raised = gram.copy()
+    raised.flat[:: len(gram) + 1] += ridge
+    # NumPy's factorisation releases the GIL, and SciPy's does not.
+    return cho_solve((np.linalg.cholesky(raised.T).T, False), right, check_finite=False)
 
 
 def unit_rows(X: np.ndarray) -> np.ndarray:

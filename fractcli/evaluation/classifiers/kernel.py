@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...checks import within
-from .algebra import plus_diagonal, unit_rows, within_class
+from .algebra import ridge_solve, unit_rows, within_class
 from .base import Classifier, State, Views
 
 _ROWS_AT_ONCE = 2048
+_JITTER = 1e-10  # a row; keeps equal landmarks from making the system singular
 
 
 class KernelClassifier(Classifier):
@@ -66,12 +67,12 @@ class KernelClassifier(Classifier):
         targets = (y[:, None] == np.arange(len(counts))) - 1 / len(counts)
         balance = (counts.mean() / counts)[y]
         if len(rows) <= self.landmarks:
-            weights = np.linalg.solve(plus_diagonal(self._kernel(rows, rows), self.ridge / balance), targets)
+            weights = ridge_solve(self._kernel(rows, rows), self.ridge / balance, targets)
             yield state | {"rows": rows, "weights": weights}
             return
         by_class = np.argsort(y, kind="stable")
         landmarks = rows[by_class[np.linspace(0, len(rows) - 1, self.landmarks).astype(int)]]
-        normal = plus_diagonal(self._kernel(landmarks, landmarks), 1e-5) * self.ridge
+        normal = self._kernel(landmarks, landmarks) * self.ridge
         right = np.zeros((len(landmarks), len(counts)))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             chunk = slice(start, start + _ROWS_AT_ONCE)
@@ -79,7 +80,7 @@ class KernelClassifier(Classifier):
             design = self._kernel(rows[chunk], landmarks) * root
             normal += design.T @ design
             right += design.T @ (targets[chunk] * root)
-        yield state | {"rows": landmarks, "weights": np.linalg.solve(normal, right)}
+        yield state | {"rows": landmarks, "weights": ridge_solve(normal, _JITTER * len(rows), right)}
 
     def _score(self, state: State, X: np.ndarray) -> np.ndarray:
         return self._kernel(_embedded(state, X), state["rows"]) @ state["weights"]

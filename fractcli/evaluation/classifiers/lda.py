@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...checks import numbers
-from .algebra import plus_diagonal, within_class
+from .algebra import ridge_solve, within_class
 from .base import Classifier, State, Views
 
 
@@ -20,7 +20,7 @@ class RidgeLDA(Classifier):
         self.views = views
 
     def check(self) -> None:
-        numbers(self.ridges, "ridges", 1e-10, 1e6)
+        numbers(self.ridges, "ridges", 1e-8, 1e6)
 
     def _candidates(self) -> Sequence[float]:
         return sorted(self.ridges, reverse=True)
@@ -34,7 +34,7 @@ class RidgeLDA(Classifier):
         wide = len(X) < X.shape[1]
         gram, right = (offsets @ offsets.T, offsets @ targets) if wide else (offsets.T @ offsets, targets)
         for ridge in candidates:
-            weights = np.linalg.solve(plus_diagonal(gram, ridge), right)
+            weights = ridge_solve(gram, ridge, right)
             if wide:
                 weights = (targets - offsets.T @ weights) / ridge
             yield {

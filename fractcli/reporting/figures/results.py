@@ -24,7 +24,7 @@ def confusion_figure(result: Result, title: str) -> bytes:
         axes.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
         axes.set_yticks(range(len(names)), names, fontsize=size)
         axes.set(xlabel="predicted class", ylabel="true class", title=f"{label(title)}: {result.mean:.1f}%")
-        for row, column in np.argwhere(shares >= 0.5) if len(names) <= _MOST_NUMBERED else ():
+        for row, column in np.argwhere(shares > 0.5) if len(names) <= _MOST_NUMBERED else ():
             share = shares[row, column]
             axes.text(
                 column,
