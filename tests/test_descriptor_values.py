@@ -205,3 +205,13 @@ def test_mfs_equals_the_direct_version():
         levels = np.floor((slopes - 1) * 26 / 3).clip(0, 25)
         expected += [fractcli.box_counting(levels == level).dimension for level in range(26)]
     assert_allclose(features(fractcli.MFS(), grey.astype(np.uint8)), expected, atol=5e-3)
+
+
+def test_gldm_keeps_sixteen_bits(random):
+    image = random.integers(0, 65536, (30, 41), np.uint16)
+    image[0, :2] = 0, 65535
+    gaps = np.abs(np.diff(image / 257))
+    contrast, _, _, mean, closeness = features(fractcli.GLDM(), image)[:5]
+    assert_allclose(
+        [contrast, mean, closeness], [(gaps**2).mean(), gaps.mean(), (1 / (1 + np.rint(gaps) ** 2)).mean()]
+    )

@@ -86,7 +86,7 @@ def _samples(rows: dict[int, dict[str, str]], folder: Path, notes: list[str]) ->
 
 
 def _unify_spellings(rows: dict[int, dict[str, str]], column: str) -> None:
-    """Refuse values that differ only in how they are typed: they may be one thing typed twice, or two things."""
+    """Refuse values that differ only in how they are typed: they may be one thing, or two."""
     seen: dict[str, tuple[int, str]] = {}
     for line, row in rows.items():
         value = row[column] = unicodedata.normalize("NFC", row.get(column, ""))

@@ -11,6 +11,7 @@ from ..jit import inlined, kernel
 
 LEVEL = 257
 _CHUNK = 8192
+_TOP_GAP = np.uint16(65535 - LEVEL // 2)
 
 
 def heights(picture: Picture, value_range: tuple[float, float] | None = None) -> np.ndarray:
@@ -102,20 +103,25 @@ def difference_statistics(surface: np.ndarray, dy: int, dx: int) -> tuple[float,
     height, width = surface.shape[0] - dy, surface.shape[1] - abs(dx)
     bins = np.zeros(-(-width // 8) * 8, np.uint8)
     words, histograms = bins.view(np.uint64), np.zeros((8, 256), np.uint32)
-    first = second = np.uint64(0)
+    first = second = 0
     for y in range(height):
-        a, b = surface[y, max(-dx, 0) :], surface[y + dy, max(dx, 0) :]
+        a, b, between = surface[y, max(-dx, 0) :], surface[y + dy, max(dx, 0) :], np.uint16(0)
         for x in range(width):
-            gap = np.uint32(np.uint16(max(a[x], b[x]) - min(a[x], b[x])))
-            first += gap
-            second += np.uint32(gap * gap)
-            rounded = np.uint32(gap + LEVEL // 2)
-            bins[x] = np.uint32(rounded - (rounded >> 8)) >> 8  # rounded // 257
+            gap = np.uint16(max(a[x], b[x]) - min(a[x], b[x]))
+            level = np.uint16(np.uint16(min(gap, _TOP_GAP) + LEVEL // 2) // np.uint16(LEVEL))
+            bins[x], between = level, np.uint16(between | np.uint16(gap - level * LEVEL))
         for word in words:
             tally_bytes(word, histograms)
+        # The moments come from the histogram. Only deep images need what lies between its levels added.
+        for x in range(width if between else 0):
+            exact, rounded = abs(np.int64(a[x]) - b[x]), np.int64(bins[x]) * LEVEL
+            first += exact - rounded
+            second += exact * exact - rounded * rounded
     pairs, counts = height * width, histograms.sum(axis=0)
     counts[0] -= height * (len(bins) - width)
-    return first / pairs / LEVEL, second / pairs / LEVEL**2, counts / pairs
+    shares, levels = counts / pairs, np.arange(256)
+    mean, square = (shares * levels).sum(), (shares * levels**2).sum()
+    return mean + first / pairs / LEVEL, square + second / pairs / LEVEL**2, shares
 
 
 @inlined

@@ -15,7 +15,7 @@ from ..jit import kernel
 ONE = 1 << 22
 MAX_POINTS = 250
 # Pixels handled at a time: the working arrays stay in the first-level cache.
-CHUNK = 1024
+CHUNK = 2048
 
 Neighborhoods = Sequence[tuple[int, float]]
 
