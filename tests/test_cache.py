@@ -92,17 +92,48 @@ def test_a_stopped_run_resumes(cli, many, stop):
         "evaluate", many, *SLOW, "--repeats", 1, "--cache-dir", "apart", "--results-dir", "apart"
     ).out
     with subprocess.Popen(
-        [*COMMAND, "evaluate", many, *SLOW, "--jobs", "2"], stderr=subprocess.PIPE, text=True
+        [*COMMAND, "evaluate", many, *SLOW, "--jobs", "2"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # ignored in a background job
     ) as process:
         wait_for_a_batch(process)
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode in (130, -signal.SIGKILL)
-    while len({path.parent for path in batches()}) not in (0, 4):  # stopped between the files of one batch
-        cli("extract", many, *SLOW, "--classes", 1)
+    # A batch has a file for each measure, and the run may have stopped between them.
+    kept = {}
+    for path in batches():
+        with np.load(path) as stored:
+            kept.setdefault(path.parent, set()).update(map(bytes, stored["keys"]))
+    finished = len(set.intersection(*kept.values())) if len(kept) == 4 else 0
     resumed = cli("evaluate", many, *SLOW, "--repeats", 1)
-    assert extracted(resumed) < 180
+    assert extracted(resumed) == 180 - finished
     assert resumed.out == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "try: interrupt()\n    except KeyboardInterrupt as error: raise SystemError from error",
+        "ctypes.CFUNCTYPE(None)(interrupt)(); time.sleep(60)",
+    ],
+    ids=["wrapped", "swallowed"],
+)
+def test_ctrl_c_inside_compiled_code_ends_the_run_quietly(body):
+    script = f"""
+import ctypes, signal, time
+from fractcli import cli
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def interrupt(): signal.raise_signal(signal.SIGINT)
+@cli.app.command()
+def work():
+    {body}
+    print("went on")
+cli.main(["work"])
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (run.returncode, run.stdout, run.stderr) == (130, "", "")
 
 
 def test_two_runs_share_a_cache_at_once(cli, many):

@@ -8,6 +8,7 @@ import typer
 from ..errors import InputError
 from . import cache, datasets, experiments, images, models, report
 from .console import tell
+from .interrupt import ended_by_ctrl_c
 from .options import with_option_groups
 
 _PLAIN = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
@@ -51,7 +52,8 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(arguments, prog_name="fractcli")
+        with ended_by_ctrl_c():
+            app(arguments, prog_name="fractcli")
     except InputError as error:
         tell(f"error: {error}")
     except OSError as error:
