@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the one machine instruction that Numba does not offer."""
+"""How kernels are compiled, and two things that LLVM offers and Numba does not."""
 
 import hashlib
 from collections.abc import Callable
@@ -39,6 +39,19 @@ def _popcount(typing_context: Any, word: Any) -> Any:
 
 
 popcount = intrinsic(_popcount)
+
+
+def _widest_vectors(typing_context: Any) -> Any:
+    """Called in a kernel: LLVM may use 512-bit vectors there, which it otherwise avoids on Intel."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        # llvmlite's own `add` takes no attribute with a value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return numba.void(), emit
+
+
+widest_vectors = intrinsic(_widest_vectors)
 
 # A helper that is written into each call, and so compiled for the constants of that call.
 inlined: Any = numba.njit(inline="always")

@@ -215,3 +215,15 @@ def test_gldm_keeps_sixteen_bits(random):
     assert_allclose(
         [contrast, mean, closeness], [(gaps**2).mean(), gaps.mean(), (1 / (1 + np.rint(gaps) ** 2)).mean()]
     )
+
+
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+@pytest.mark.parametrize(("shape", "distance"), [((2, 2), 1), ((150, 67), 3), ((9, 5001), 8), ((700, 8), 7)])
+def test_gldm_pairs_never_wrap_round_the_edge(random, shape, distance, depth):
+    image = random.integers(0, np.iinfo(depth).max, shape, depth)
+    a, d = image * (255 / np.iinfo(depth).max), distance
+    gaps = a[:, d:] - a[:, :-d], a[d:, :-d] - a[:-d, d:], a[d:] - a[:-d], a[d:, d:] - a[:-d, :-d]
+    shares = [np.unique(np.rint(np.abs(gap)), return_counts=True)[1] / gap.size for gap in gaps]
+    found = features(fractcli.GLDM(distance), image).reshape(4, 5)
+    assert_allclose(found[:, 0], [(gap**2).mean() for gap in gaps])
+    assert_allclose(found[:, 1], [p @ p for p in shares])

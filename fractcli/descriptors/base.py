@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
@@ -50,9 +50,10 @@ class Descriptor(TransformerMixin, BaseEstimator):
         if isinstance(X, np.ndarray) and X.ndim == 2:
             raise InputError("expected a sequence of images; put a single image in a list")
         checked = self._checked()
-        rows = Parallel(prefer="threads")(
-            delayed(_row)(checked, image, index) for index, image in enumerate(X)
-        )
+        if effective_n_jobs(None) == 1:  # joblib's bookkeeping would cost as much as a small image
+            rows = [_row(checked, *each) for each in enumerate(X)]
+        else:
+            rows = Parallel(prefer="threads")(delayed(_row)(checked, *each) for each in enumerate(X))
         return np.array(rows) if rows else np.empty((0, len(checked.names())))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
@@ -73,17 +74,27 @@ def describe_all(descriptors: Sequence[Descriptor], image: ArrayLike | Picture) 
     picture = as_picture(image)
     rows: dict[int, np.ndarray] = {}
     for kind in dict.fromkeys(type(descriptor) for descriptor in descriptors):
-        if picture.region is not None and not kind.honours_regions:
-            raise InputError(
-                f"{kind.__name__} cannot honour a mask or transparent pixels; use plus, bc, bm, l or mf"
-            )
         alike = [descriptor for descriptor in descriptors if type(descriptor) is kind]
-        rows.update(zip(map(id, alike), kind.describe_together(alike, picture), strict=True))
-    if not all(np.isfinite(row).all() for row in rows.values()):
-        raise InputError("the pixel values are too extreme to give finite features")
+        rows.update(zip(map(id, alike), _describe_alike(alike, picture), strict=True))
     return [rows[id(descriptor)] for descriptor in descriptors]
 
 
-def _row(descriptor: Descriptor, image: ArrayLike, index: int) -> np.ndarray:
+def _describe_alike(alike: Sequence[Descriptor], picture: Picture) -> list[np.ndarray]:
+    kind = type(alike[0])
+    if picture.region is not None and not kind.honours_regions:
+        raise InputError(
+            f"{kind.__name__} cannot honour a mask or transparent pixels; use plus, bc, bm, l or mf"
+        )
+    rows = kind.describe_together(alike, picture)
+    if not all(map(_finite, rows)):
+        raise InputError("the pixel values are too extreme to give finite features")
+    return rows
+
+
+def _finite(row: np.ndarray) -> bool:
+    return np.count_nonzero(np.isfinite(row)) == row.size  # a third of the time of `.all()`
+
+
+def _row(descriptor: Descriptor, index: int, image: ArrayLike) -> np.ndarray:
     with naming(f"image {index}"):
-        return describe_all([descriptor], image)[0]
+        return _describe_alike([descriptor], as_picture(image))[0]

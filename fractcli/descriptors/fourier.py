@@ -5,7 +5,7 @@ import numpy as np
 from ..checks import within
 from ..images.picture import Picture
 from ..measures.frequency import half_spectrum, ring_sums
-from ..measures.surface import LEVEL, heights
+from ..measures.surface import LEVEL, narrow_heights
 from .base import Descriptor
 
 
@@ -28,6 +28,6 @@ class Fourier(Descriptor):
     def describe(self, picture: Picture) -> np.ndarray:
         picture.require_side(8)
         height, width = picture.shape
-        sums = ring_sums(half_spectrum(heights(picture, self.value_range)), width, self.rings)
+        sums = ring_sums(half_spectrum(narrow_heights(picture, self.value_range)), width, self.rings)
         # A ring's terms grow in number with the area, and shrink with its root.
-        return sums / (LEVEL * np.sqrt(height * width))
+        return sums / (LEVEL * (height * width) ** 0.5)

@@ -5,7 +5,7 @@ import numpy as np
 from ..checks import within
 from ..images.picture import Picture
 from ..measures.frequency import gabor_bank, gabor_energies, half_spectrum
-from ..measures.surface import LEVEL, heights
+from ..measures.surface import LEVEL, narrow_heights
 from .base import Descriptor
 
 
@@ -43,6 +43,6 @@ class Gabor(Descriptor):
 
     def describe(self, picture: Picture) -> np.ndarray:
         picture.require_side(round(1 / self.lowest))
-        spectrum = half_spectrum(heights(picture, self.value_range))
+        spectrum = half_spectrum(narrow_heights(picture, self.value_range))
         bank = gabor_bank(self.scales, self.orientations, self.lowest, self.highest)
         return np.sqrt(gabor_energies(spectrum, picture.shape[1], bank)) / LEVEL

@@ -4,12 +4,12 @@ import numpy as np
 
 from ..checks import within
 from ..images.picture import Picture
-from ..measures.surface import difference_statistics, heights
+from ..measures.differences import STATISTICS, difference_statistics
+from ..measures.surface import narrow_heights
 from .base import Descriptor
 
 DIRECTIONS = {0: (0, 1), 45: (1, -1), 90: (1, 0), 135: (1, 1)}
-STATISTICS = ("contrast", "second_moment", "entropy", "mean", "inverse_moment")
-_CLOSENESS = 1 / (1 + np.arange(256) ** 2)
+_STEPS = np.array(list(DIRECTIONS.values()))
 
 
 class GLDM(Descriptor):
@@ -30,9 +30,5 @@ class GLDM(Descriptor):
 
     def describe(self, picture: Picture) -> np.ndarray:
         picture.require_side(self.distance + 1)
-        surface, d = heights(picture, self.value_range), self.distance
-        statistics = [difference_statistics(surface, dy * d, dx * d) for dy, dx in DIRECTIONS.values()]
-        mean, contrast, shares = map(np.array, zip(*statistics, strict=True))
-        entropy = -(shares * np.log(np.maximum(shares, 1e-300))).sum(axis=1)
-        columns = [contrast, (shares**2).sum(axis=1), entropy, mean, (shares * _CLOSENESS).sum(axis=1)]
-        return np.array(columns).T.ravel()
+        surface = narrow_heights(picture, self.value_range)
+        return difference_statistics(surface, _STEPS * self.distance).ravel()

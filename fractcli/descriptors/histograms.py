@@ -121,11 +121,7 @@ class CLBP(_Histogram):
         grey = picture.grey
         threshold = mean_magnitude(grey, circle)
         signs, magnitudes = uniform_codes(grey, circle, [SIGN, (-threshold, threshold)])
-        joint = magnitudes * np.uint16(2)
-        joint += circle.centres(grey) >= circle.centres(grey).mean(dtype=float)
-        counts = np.zeros((circle.points + 2, 2 * (circle.points + 2)))
-        _tally(signs, joint, None, counts)
-        return counts / signs.size
+        return _tally_by_centre(signs, magnitudes, circle.centres(grey), circle.points + 2) / signs.size
 
 
 def _codes_and_variance(grey: np.ndarray, circle: Ring) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -141,3 +137,16 @@ def _tally(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray | None, ta
     for y in range(rows.shape[0]):
         for x in range(rows.shape[1]):
             table[rows[y, x], columns[y, x]] += 1 if weights is None else weights[y, x]
+
+
+@kernel
+def _tally_by_centre(rows: np.ndarray, columns: np.ndarray, centres: np.ndarray, codes: int) -> np.ndarray:
+    """Joint counts of two codes, and of whether the pixel is at least the mean."""
+    total, table = 0.0, np.zeros((codes, codes, 2), np.int64)
+    for line in centres:
+        total += line.sum()
+    mean = total / centres.size
+    for y in range(rows.shape[0]):
+        for x in range(rows.shape[1]):
+            table[rows[y, x], columns[y, x], np.uint8(centres[y, x] >= mean)] += 1
+    return table

@@ -7,16 +7,14 @@ import numpy as np
 from scipy import fft
 
 from ..jit import kernel
+from .surface import LEVEL
 
 _NEGLIGIBLE = 20.0  # a filter's power below exp(-20) of its peak
 
 
 def half_spectrum(surface: np.ndarray) -> np.ndarray:
-    """The real transform of the surface less its mean, scaled so that the powers add up to its variance."""
-    centred = _centred(surface)
-    rows = fft.rfft(centred, axis=1, norm="forward")
-    del centred
-    return fft.fft(rows, axis=0, norm="forward", overwrite_x=True)
+    """The real transform of `narrow_heights` less their mean. The powers add up to the heights' variance."""
+    return fft.rfftn(_centred(surface), norm="forward")
 
 
 @kernel
@@ -25,9 +23,10 @@ def _centred(surface: np.ndarray) -> np.ndarray:
     source, target = surface.ravel(), centred.ravel()
     for i in range(len(source)):
         total += source[i]
-    mean = np.float32(total / len(source))
+    step = np.float32(LEVEL if surface.itemsize == 1 else 1)
+    mean = np.float32(total * np.float64(step) / len(source))
     for i in range(len(source)):
-        target[i] = np.float32(source[i]) - mean
+        target[i] = np.float32(source[i]) * step - mean
     return centred
 
 
@@ -91,11 +90,16 @@ def ring_sums(spectrum: np.ndarray, width: int, rings: int) -> np.ndarray:
     height, columns = spectrum.shape
     sums = np.zeros((4, rings + 1))
     squares, copies = (np.arange(columns) / width) ** 2, _copies(columns, width)
-    magnitudes, ring = np.empty(columns, np.float32), np.empty(columns, np.uint32)
-    for y in range(height):
-        parts, v = spectrum[y].view(np.float32), _frequency(y, height)
+    magnitudes, ring = np.empty(columns), np.empty(columns, np.uint32)
+    for y in range(height // 2 + 1):
+        # A row and its mirror image cross the same rings.
+        parts, mirrored, v = spectrum[y].view(np.float32), spectrum[-y].view(np.float32), y / height
+        has_mirror = np.float32(0 < 2 * y < height)
         for x in range(columns):
-            magnitudes[x] = copies[x] * np.sqrt(parts[2 * x] ** 2 + parts[2 * x + 1] ** 2)
+            own = np.sqrt(parts[2 * x] ** 2 + parts[2 * x + 1] ** 2)
+            other = np.sqrt(mirrored[2 * x] ** 2 + mirrored[2 * x + 1] ** 2)
+            magnitudes[x] = np.float64(copies[x] * own) + copies[x] * other * has_mirror
+        for x in range(columns):
             ring[x] = np.int32(min(np.sqrt(squares[x] + v * v) * 2 * rings + 1e-9, rings))
         for x in range(columns):
             sums[x & 3, ring[x]] += magnitudes[x]

@@ -11,17 +11,22 @@ from ..jit import inlined, kernel
 
 LEVEL = 257
 _CHUNK = 8192
-_TOP_GAP = np.uint16(65535 - LEVEL // 2)
 
 
 def heights(picture: Picture, value_range: tuple[float, float] | None = None) -> np.ndarray:
     """Map `value_range`, by default the full range of the stored type, onto the surface's height."""
+    values = narrow_heights(picture, value_range)
+    return _widened(values.ravel()).reshape(values.shape) if values.itemsize == 1 else values
+
+
+def narrow_heights(picture: Picture, value_range: tuple[float, float] | None = None) -> np.ndarray:
+    """As `heights`, but an 8-bit image that needs no mapping stays in grey levels, as uint8."""
     grey = picture.grey
     low, high = value_range or (0.0, picture.white)
     if not low < high:
         raise InputError(f"value_range must be [lowest, highest], not {value_range!r}")
-    if grey.dtype.kind == "u" and (low, high) == (0, np.iinfo(grey.dtype).max * picture.unit):
-        return np.multiply(grey, 65535 // np.iinfo(grey.dtype).max, dtype=np.uint16)
+    if grey.dtype.kind == "u" and (low, high) == (0, (256**grey.itemsize - 1) * picture.unit):
+        return grey
     least, most = float(grey.min()) * picture.unit, float(grey.max()) * picture.unit
     slack = (high - low) * 1e-6
     if least < low - slack or most > high + slack:
@@ -31,6 +36,14 @@ def heights(picture: Picture, value_range: tuple[float, float] | None = None) ->
     out = np.empty(grey.shape, np.uint16)
     for rows in bands(grey):
         out[rows] = np.rint((grey[rows] * np.float64(picture.unit) - low) * (65535 / (high - low)))
+    return out
+
+
+@kernel
+def _widened(levels: np.ndarray) -> np.ndarray:
+    out = np.empty(len(levels), np.uint16)
+    for i in range(len(out)):
+        out[i] = levels[i] * LEVEL
     return out
 
 
@@ -95,33 +108,6 @@ def gliding_ratios(surface: np.ndarray, longest: int) -> np.ndarray:
                     mean = overlap / (LEVEL * (height - dy) * (width - span))
                     ratios[side - 1] += 2 * (side - dy) * (side - span) * mean / side**3
     return ratios
-
-
-@kernel
-def difference_statistics(surface: np.ndarray, dy: int, dx: int) -> tuple[float, float, np.ndarray]:
-    """Mean, mean square and histogram (in whole grey levels) of |height differences| at a displacement."""
-    height, width = surface.shape[0] - dy, surface.shape[1] - abs(dx)
-    bins = np.zeros(-(-width // 8) * 8, np.uint8)
-    words, histograms = bins.view(np.uint64), np.zeros((8, 256), np.uint32)
-    first = second = 0
-    for y in range(height):
-        a, b, between = surface[y, max(-dx, 0) :], surface[y + dy, max(dx, 0) :], np.uint16(0)
-        for x in range(width):
-            gap = np.uint16(max(a[x], b[x]) - min(a[x], b[x]))
-            level = np.uint16(np.uint16(min(gap, _TOP_GAP) + LEVEL // 2) // np.uint16(LEVEL))
-            bins[x], between = level, np.uint16(between | np.uint16(gap - level * LEVEL))
-        for word in words:
-            tally_bytes(word, histograms)
-        # The moments come from the histogram. Only deep images need what lies between its levels added.
-        for x in range(width if between else 0):
-            exact, rounded = abs(np.int64(a[x]) - b[x]), np.int64(bins[x]) * LEVEL
-            first += exact - rounded
-            second += exact * exact - rounded * rounded
-    pairs, counts = height * width, histograms.sum(axis=0)
-    counts[0] -= height * (len(bins) - width)
-    shares, levels = counts / pairs, np.arange(256)
-    mean, square = (shares * levels).sum(), (shares * levels**2).sum()
-    return mean + first / pairs / LEVEL, square + second / pairs / LEVEL**2, shares
 
 
 @inlined

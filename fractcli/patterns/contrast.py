@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, widest_vectors
 from .ring import CHUNK, ONE, Ring, sample_differences
 
 
@@ -31,6 +31,7 @@ def _magnitude(
     weights: np.ndarray,
     counted: np.ndarray,
 ) -> float:
+    widest_vectors()
     scratch, sums, totals = np.empty(CHUNK, weights.dtype), np.empty(CHUNK, np.float32), np.zeros(CHUNK)
     for start in range(0, centres, CHUNK):
         differences, inside = scratch[: min(CHUNK, centres - start)], counted[start:]

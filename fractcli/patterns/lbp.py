@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..images.picture import as_picture, bounding_box, split_region, with_region
-from ..jit import kernel
+from ..jit import kernel, widest_vectors
 from .ring import CHUNK, ONE, Ring, ring, sample_differences, shrink
 
 # A bit is set where sample - centre <= low or >= high.
@@ -75,6 +75,7 @@ def _encode(
     bounds: np.ndarray,
     maps: np.ndarray,
 ) -> None:
+    widest_vectors()
     points, rules = len(offsets), len(bounds)
     scratch = np.empty(CHUNK, weights.dtype)
     bits = np.empty((rules, points, CHUNK), np.uint8)
@@ -95,6 +96,7 @@ def _encode(
 
 @kernel
 def _classify(bits: np.ndarray, rises: np.ndarray, codes: np.ndarray, phases: np.ndarray) -> None:
+    widest_vectors()
     points = len(bits)
     for i in range(len(codes)):
         codes[i], rises[i], phases[i] = 0, 0, 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checks import within
 from ..errors import InputError
-from ..jit import kernel
+from ..jit import kernel, widest_vectors
 
 # The bilinear weights are whole numbers, so that ties are exact. 255 * ONE still fits 32 bits.
 ONE = 1 << 22
@@ -101,6 +101,7 @@ def sample_differences(
     pixels: np.ndarray, start: int, offsets: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
     """One sample minus the centre, times ONE, for the centres from `start` on."""
+    widest_vectors()
     number = out.dtype.type
     centre, a = pixels[start:], pixels[start + offsets[0] :]
     wa, wb, wc, wd = weights[0], weights[1], weights[2], weights[3]
