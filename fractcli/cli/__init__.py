@@ -1,5 +1,7 @@
 """The command line. It parses, calls and prints; each command imports what it needs only when it runs."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -49,6 +51,9 @@ def fractcli(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Sweeping the libraries' objects, while they load and again at exit, is a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
