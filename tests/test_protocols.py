@@ -53,3 +53,12 @@ def test_they_are_scikit_learn_splitters(random):
         cv=GroupedKFold(3),
     )
     assert scores.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("splitter", [TrainOnOneGroup(), GivenSplit((False,) * 3 + (True,) * 9)])
+def test_shuffled_labels_leave_every_class_in_a_fixed_training_part(splitter):
+    labels, groups = np.arange(12) % 3, np.arange(12) // 3
+    draws = [splitter.shuffled(labels, groups, seed) for seed in range(50)]
+    for shuffled in draws:
+        assert all(set(shuffled[train]) == {0, 1, 2} for train, _ in splitter.split(labels, shuffled, groups))
+    assert np.mean(np.array(draws) == labels) == pytest.approx(1 / 3, abs=0.1)

@@ -25,6 +25,16 @@ class Protocol(BaseCrossValidator):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: ArrayLike | None = None) -> int:
         return sum(1 for _ in self.split(X, y, groups))
 
+    def shuffled(self, labels: np.ndarray, groups: np.ndarray | None, seed: int) -> np.ndarray:
+        """Labels that mean nothing, as a check for leaks. A fixed training part keeps all its classes."""
+        random, strata, labels = np.random.RandomState(seed), self._strata(labels, groups), labels.copy()
+        for stratum in np.unique(strata):
+            labels[strata == stratum] = random.permutation(labels[strata == stratum])
+        return labels
+
+    def _strata(self, labels: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+        return np.zeros(len(labels))
+
     def _test_masks(self, labels: np.ndarray, groups: np.ndarray) -> Iterator[np.ndarray]:
         raise NotImplementedError
 
@@ -84,6 +94,9 @@ class TrainOnOneGroup(Protocol):
     def __init__(self) -> None:
         pass
 
+    def _strata(self, labels: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+        return encoded(labels, groups)[1]
+
     def _test_masks(self, labels: np.ndarray, groups: np.ndarray) -> Iterator[np.ndarray]:
         return (groups != group for group in np.unique(groups))
 
@@ -95,6 +108,9 @@ class GivenSplit(Protocol):
 
     def __init__(self, tested: tuple[bool, ...] = ()) -> None:
         self.tested = tested
+
+    def _strata(self, labels: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+        return np.array(self.tested)
 
     def _test_masks(self, labels: np.ndarray, groups: np.ndarray) -> Iterator[np.ndarray]:
         tested = np.array(self.tested, bool)

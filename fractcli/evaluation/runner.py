@@ -109,12 +109,12 @@ def _groups(
 def _evaluate(experiment: Experiment, clean: _Tables, changed: _Tables, workspace: Workspace) -> Result:
     samples, method, pixels = clean.samples, experiment.method, clean.features.pixels
     classes, labels = np.unique([sample.label for sample in samples], return_inverse=True)
-    if experiment.config.shuffle_labels:
-        labels = np.random.RandomState(experiment.config.seed).permutation(labels)
     outer, inner = _groups(experiment, samples, pixels)
     if inner is not None and (repeats := len(pixels) - len(np.unique(pixels, axis=0))):
         workspace.tell(f"{repeats} images repeat the pixels of another; identical images stay on one side")
     protocol, splitter = experiment.protocol(samples)
+    if experiment.config.shuffle_labels:
+        labels = splitter.shuffled(labels, outer, experiment.config.seed)
     splits = list(splitter.split(labels, labels, outer))
     for train, test in splits:
         if absent := classes[np.setdiff1d(labels, labels[train])].tolist():
