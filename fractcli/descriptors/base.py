@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..errors import InputError, naming
 from ..images.picture import Picture, as_picture
+from ..jit import kernel
 from ..settings import configured, settings_of
 
 
@@ -91,8 +92,9 @@ def _describe_alike(alike: Sequence[Descriptor], picture: Picture) -> list[np.nd
     return rows
 
 
+@kernel
 def _finite(row: np.ndarray) -> bool:
-    return np.count_nonzero(np.isfinite(row)) == row.size  # a third of the time of `.all()`
+    return bool(np.isfinite(row).all())
 
 
 def _row(descriptor: Descriptor, index: int, image: ArrayLike) -> np.ndarray:

@@ -33,11 +33,13 @@ class Picture:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    @cached_property
+    @property
     def grey(self) -> np.ndarray:
         """ITU-R 601 luma at the depth of the pixels."""
-        if self.pixels.ndim == 2:
-            return self.pixels
+        return self.pixels if self.pixels.ndim == 2 else self._grey_of_colour
+
+    @cached_property
+    def _grey_of_colour(self) -> np.ndarray:
         grey = np.empty(self.shape, self.pixels.dtype)
         _luma(self.pixels.ravel(), 0.0 if grey.dtype.kind == "f" else 0.5, grey.ravel())
         return grey
@@ -59,6 +61,9 @@ def as_picture(image: ArrayLike | Picture) -> Picture:
     """Check a grey, RGB or RGBA array. Masked and fully transparent pixels are outside the region."""
     if isinstance(image, Picture):
         return image
+    if type(image) is np.ndarray and image.dtype == np.uint8 and image.ndim == 2 and image.size:
+        check_size(*image.shape)  # the commonest array needs nothing else
+        return Picture(np.ascontiguousarray(image), None, 1.0, 255.0)
     pixels, region = split_region(image)
     if region is not None:
         box = bounding_box(region)
