@@ -30,8 +30,8 @@ DATA = Path(os.environ.get("FRACTCLI_DATA", "datasets")).resolve()
 
 
 def against(descriptor, baseline, image, seconds=1.0):
-    """Seconds an image for each. Small images go in a batch, as they do in use."""
-    batch = [image] * (16 if image.size < 10**5 else 1)
+    """Seconds an image for each. Small images go in a batch, as they do in use, and no two are alike."""
+    batch = [np.roll(image, 7 * k, axis=(0, 1)) for k in range(16 if image.size < 10**5 else 1)]
     descriptor.transform([image[:128, :128]])
     ours, theirs = race(
         lambda: descriptor.transform(batch), lambda: [baseline(each) for each in batch], seconds=seconds

@@ -1,7 +1,6 @@
 """Uniform local binary patterns, under any rule for setting a bit."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,17 +50,22 @@ def uniform_codes(
     With `phases`, a last map holds the sample at which the run of set bits begins under the first rule.
     """
     pixels, first, centres, offsets, weights = circle.taps(grey)
-    bounds = _bounds(tuple(rules), weights.dtype == np.int32).astype(weights.dtype)
+    bounds = _bounds(np.array(rules, float), weights, grey.dtype == np.uint8)
     flat, cropped = circle.new_maps(grey, len(rules) + phases, np.uint8)
     _encode(pixels, first, centres, offsets, weights, bounds, flat)
     return cropped
 
 
-@lru_cache(maxsize=16)
-def _bounds(rules: tuple[Rule, ...], integers: bool) -> np.ndarray:
-    bounds = np.array(rules) * ONE
-    if integers:
-        return np.stack([np.floor(bounds[:, 0]), np.ceil(bounds[:, 1])], 1).clip(-(2**31), 2**31 - 1)
+@kernel
+def _bounds(rules: np.ndarray, weights: np.ndarray, integers: bool) -> np.ndarray:
+    """The rules in the units and type of the differences."""
+    bounds = np.empty(rules.shape, weights.dtype)
+    for rule in range(len(rules)):
+        low, high = rules[rule, 0] * ONE, rules[rule, 1] * ONE
+        if integers:
+            low, high = np.floor(low), np.ceil(high)
+            low, high = min(max(low, -(2**31)), 2**31 - 1), min(max(high, -(2**31)), 2**31 - 1)
+        bounds[rule, 0], bounds[rule, 1] = low, high
     return bounds
 
 
@@ -79,7 +83,7 @@ def _encode(
     points, rules = len(offsets), len(bounds)
     scratch = np.empty(CHUNK, weights.dtype)
     bits = np.empty((rules, points, CHUNK), np.uint8)
-    rises, unused = np.empty(CHUNK, np.uint8), np.empty(CHUNK, np.uint8)
+    rises = np.empty(CHUNK, np.uint8)
     for start in range(0, centres, CHUNK):
         stop = min(start + CHUNK, centres)
         differences = scratch[: stop - start]
@@ -90,23 +94,32 @@ def _encode(
                 for i in range(len(differences)):
                     bit[i] = (differences[i] <= low) | (differences[i] >= high)
         for rule in range(rules):
-            phases = maps[rules, start:stop] if rule == 0 and len(maps) > rules else unused
-            _classify(bits[rule], rises, maps[rule, start:stop], phases)
+            _classify(bits[rule], rises, maps[rule, start:stop])
+        if len(maps) > rules:
+            _last_rises(bits[0], maps[rules, start:stop])
 
 
 @kernel
-def _classify(bits: np.ndarray, rises: np.ndarray, codes: np.ndarray, phases: np.ndarray) -> None:
+def _classify(bits: np.ndarray, rises: np.ndarray, codes: np.ndarray) -> None:
     widest_vectors()
     points = len(bits)
     for i in range(len(codes)):
-        codes[i], rises[i], phases[i] = 0, 0, 0
+        codes[i], rises[i] = 0, 0
     for point in range(points):
-        bit, before, place = bits[point], bits[point - 1], np.uint8(point)
+        bit, before = bits[point], bits[point - 1]
         for i in range(len(codes)):
-            rise = bit[i] > before[i]
             codes[i] += bit[i]
-            rises[i] += rise
-            phases[i] = max(phases[i], place if rise else np.uint8(0))
+            rises[i] += bit[i] > before[i]
     mixed = np.uint8(points + 1)
     for i in range(len(codes)):
         codes[i] = max(codes[i], mixed if rises[i] > 1 else np.uint8(0))
+
+
+@kernel
+def _last_rises(bits: np.ndarray, phases: np.ndarray) -> None:
+    for i in range(len(phases)):
+        phases[i] = 0
+    for point in range(1, len(bits)):
+        bit, before, place = bits[point], bits[point - 1], np.uint8(point)
+        for i in range(len(phases)):
+            phases[i] = max(phases[i], place if bit[i] > before[i] else np.uint8(0))
