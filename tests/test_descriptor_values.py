@@ -227,3 +227,9 @@ def test_gldm_pairs_never_wrap_round_the_edge(random, shape, distance, depth):
     found = features(fractcli.GLDM(distance), image).reshape(4, 5)
     assert_allclose(found[:, 0], [(gap**2).mean() for gap in gaps])
     assert_allclose(found[:, 1], [p @ p for p in shares])
+
+
+@pytest.mark.parametrize("value", [0.123, 0.3141, 0.777])
+def test_clbp_finds_no_pixel_of_a_flat_float_image_below_the_mean(value):
+    found = features(fractcli.CLBP(), np.full((20, 1000), value, np.float32))
+    assert not found[::2].any()
