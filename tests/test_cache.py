@@ -37,7 +37,7 @@ def batches():
 
 
 def wait_for_a_batch(process):
-    while not batches():
+    while len({path.parent for path in batches()}) < 4:  # a file for each of the SLOW measures
         assert process.poll() is None
         time.sleep(0.002)
 
@@ -106,9 +106,9 @@ def test_a_stopped_run_resumes(cli, many, stop):
     for path in batches():
         with np.load(path) as stored:
             kept.setdefault(path.parent, set()).update(map(bytes, stored["keys"]))
-    finished = len(set.intersection(*kept.values())) if len(kept) == 4 else 0
+    finished = len(set.intersection(*kept.values()))
     resumed = cli("evaluate", many, *SLOW, "--repeats", 1)
-    assert extracted(resumed) == 180 - finished
+    assert extracted(resumed) == 180 - finished < 180
     assert resumed.out == expected
 
 
