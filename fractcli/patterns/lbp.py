@@ -50,7 +50,7 @@ def uniform_codes(
     With `phases`, a last map holds the sample at which the run of set bits begins under the first rule.
     """
     pixels, first, centres, offsets, weights = circle.taps(grey)
-    bounds = _bounds(np.array(rules, float), weights, grey.dtype == np.uint8)
+    bounds = _bounds(np.array(rules, float), weights, weights.dtype == np.int32)
     flat, cropped = circle.new_maps(grey, len(rules) + phases, np.uint8)
     _encode(pixels, first, centres, offsets, weights, bounds, flat)
     return cropped
