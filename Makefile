@@ -10,7 +10,7 @@ OUT ?= results
 SAVED := build/reproduce
 SMOKE := --classes 2 --per-class 6 --results-dir build/smoke/runs --cache-dir build/smoke/cache
 
-.PHONY: demo test test-deep test-napari pins lint bench speed datasets papers copies dimensions evaluate-speed measure-speed segmentation defects reproduce records index smoke $(TABLES)
+.PHONY: demo test test-deep test-napari pins lint bench speed jobs datasets papers copies dimensions evaluate-speed measure-speed segmentation defects reproduce records index smoke $(TABLES)
 
 demo: $(VENV)/.base
 	$(FRACTCLI) extract demo_flaws --output build/demo/features.csv --force
@@ -45,6 +45,10 @@ bench: $(VENV)/.bench
 speed: $(VENV)/.bench
 	$(BIN)/python benchmarks/run.py > $(OUT)/speed.md
 
+# benchmarks/jobs.py says which sets it needs.
+jobs: $(VENV)/.volumes
+	$(BIN)/python benchmarks/jobs.py $(FRACTCLI_DATA) > $(OUT)/table_jobs.md
+
 datasets: $(VENV)/.base
 	$(FRACTCLI) datasets download kth_tips2b uiuc umd 1200tex brodatz
 
@@ -71,7 +75,7 @@ segmentation: $(VENV)/.deep
 	$(BIN)/python benchmarks/segmentation.py $(FRACTCLI_DATA)/pixels $(OUT)
 	$(BIN)/python benchmarks/mosaics.py $(FRACTCLI_DATA) $(OUT)
 
-# docs/defects.md says which sets it needs. Delete build/defects to run them afresh.
+# benchmarks/defects.py says which sets it needs. Delete build/defects to run them afresh.
 defects: $(VENV)/.deep
 	$(BIN)/python benchmarks/defects.py $(FRACTCLI_DATA) build/defects > $(OUT)/table_defects.md
 
@@ -82,6 +86,7 @@ reproduce: $(VENV)/.deep dimensions
 	$(FRACTCLI) report $(TABLES) --results-dir $(SAVED) --output $(OUT) --force
 	$(BIN)/python benchmarks/cost.py $(FRACTCLI_DATA) $(OUT)
 	$(BIN)/python benchmarks/mosaics.py $(FRACTCLI_DATA) $(OUT)
+	$(BIN)/python benchmarks/novelty.py leaves > $(OUT)/table_unfamiliar.md
 	$(MAKE) index
 	mkdir -p $(SAVED) && touch $(SAVED)/finished
 
@@ -111,6 +116,6 @@ $(VENV)/.base: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(addprefix $(VENV)/.,test lint bench speed deep napari): $(VENV)/.%: $(VENV)/.base
+$(addprefix $(VENV)/.,test lint bench deep napari volumes): $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@

@@ -2,7 +2,8 @@
 
 python benchmarks/defects.py DATA RESULTS > table_defects.md
 
-DATA holds the folders of docs/defects.md. Finished runs are kept in RESULTS, and are not run again.
+DATA holds the sets `tiles`, `kolektor` and `elpv` as they are shipped, the last two with a listing of their
+name. Finished runs are kept in RESULTS, and are not run again.
 """
 
 import sys
@@ -33,7 +34,12 @@ Ten random halves, with specimens and copies kept together; ± is the deviation 
 on tiles and 50 on the others. The probe is a class-weighted logistic regression on the standardised features
 of `deep`, under the same splits. It gets the best C of {STRENGTHS} on each set's test images.
 A half in which no place decided counts as a miss for each of its images.
-The features and constants of the places were chosen with these sets' test results in view."""
+The features and constants of the places were chosen with these sets' test results in view.
+
+The sets are magnetic tiles (Huang, Qiu and Yuan), KolektorSDD's commutators (Tabernik and others) and ELPV's
+solar cells (Buerhop-Lutz, Deitsch and others). In kolektor, an image with a marked pixel is a defect, and
+each part is a group. In elpv, a grade above 0.5 is a defect; the modules are not named, so runs of about 60
+cells are the groups."""
 
 
 @cache

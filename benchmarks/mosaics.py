@@ -1,6 +1,9 @@
 """Write table_segmentation.md: pixels right on mosaics of textures, for fractcli and for scikit-image.
 
 Usage: python benchmarks/mosaics.py DATA_DIR OUT_DIR
+
+DATA_DIR/mosaics holds Outex_US_00000 as 000.png to 099.png with gt.png, from nmevenkamp/pcams-data-wacv2016
+on GitHub. The other mosaics are pieced together from the Brodatz plates.
 """
 
 import sys
@@ -98,6 +101,9 @@ def table(data):
     outex = {"Outex, all 100, 5 regions": np.s_[:], "Outex, the 50 odd-numbered": np.s_[1::2]}
     brodatz = {"Brodatz, 12 of 2 to 4 regions": np.s_[:12], "Brodatz, 16 of 5 to 8 regions": np.s_[12:]}
     return [
+        "## Segmentation of mosaics of known textures",
+        "",
+        "The Outex mosaics are Outex_US_00000, by Ojala and others.",
         "Pixels right in percent, under the best matching of labels: the mean (and the worst mosaic).",
         f"The strokes are one cross of {CROSS_LENGTH}x{CROSS_WIDTH} pixels in each region.",
         "fractcli's settings were chosen on the even-numbered Outex mosaics and on other Brodatz mosaics.",

@@ -1,4 +1,4 @@
-"""How many images a model leaves unlabelled, and what the check costs (docs/unfamiliar.md).
+"""How many images a model leaves unlabelled, and what the check costs (docs/reference/unfamiliar.md).
 
 python benchmarks/novelty.py leaves [DESCRIPTORS]    needs 1200Tex and Brodatz
 python benchmarks/novelty.py sets FOLDER...          any labelled sets
@@ -68,7 +68,7 @@ def leaves(descriptors=None):
             "Brodatz windows": brodatz,
         } | {title: list(map(change.apply, one_a_leaf)) for title, change in CHANGES.items()}
         columns[name] = [unlabelled(fractcli.predict(model, each, jobs=1).reason) for each in new.values()]
-    heading(f"Unlabelled by {descriptors or 'the default method'}", "Images", *columns)
+    heading("Images that get no label from a model of every second leaf of 1200Tex", "Images", *columns)
     for cells in zip(new, *columns.values(), strict=True):
         row(*cells)
 

@@ -7,7 +7,6 @@ named, all but `large` are run. `--avx2` holds both sides to AVX2.
 """
 
 import os
-import platform
 import sys
 import tempfile
 from contextlib import chdir
@@ -31,6 +30,7 @@ from timing import (
     each_of,
     fractcli,
     heading,
+    machine,
     picture,
     race,
     ratio,
@@ -221,8 +221,7 @@ def main():
     parts["large"] = large
     if set(names) - set(parts):
         raise SystemExit(__doc__)
-    processor = os.environ.get("NUMBA_CPU_NAME", platform.machine())
-    print(f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    print(f"# Speed beside tuned library code\n\n{machine()} A ratio is the rival's time over fractcli's.")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), threadpool_limits(1):
         os.environ["FRACTCLI_RESULTS"] = f"{scratch}/runs"
         for name in names:

@@ -25,6 +25,19 @@ import fractcli
 SETS = {"superalloy": 3, "cracks": 3, "kolektor": 3, "tiles": 5, "busi": 3}  # images whose strokes are used
 FOREST_PIXELS = 20_000
 LEAF_SIZES, FOREGROUND_WEIGHTS = (2, 20), (0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2.5)
+SOURCES = """
+The sets are small samples, so differences under 3 points may be noise. A program drew their strokes from the
+labels. Settings were chosen on the training images, on other images of kolektor, tiles and busi, and on
+made-up scenes. The test images were in view for the method's outline, and once more, when a weak figure for
+busi led to a last round of tuning.
+
+| Set | Source, on GitHub |
+|---|---|
+| superalloy | Stuckner, Harder and Smith: Super1, in `nasa/pretrained-microscopy-models` |
+| cracks | Shi and others: `cuilimeng/CrackForest-dataset` |
+| kolektor | Tabernik and others, at half size: `songpeixuan22/Unet-Defect-Detection-in-kolektorSSD` |
+| tiles | Huang, Qiu and Yuan: `abin24/Magnetic-tile-defect-datasets.` |
+| busi | Al-Dhabyani and others, at half size: `yirutsai/Breast-ultrasound-dataset` |"""
 
 
 def read(folder, kind):
@@ -176,8 +189,8 @@ def size_table(folder):
 if __name__ == "__main__":
     data, out = map(Path, sys.argv[1:])
     if missing := [name for name in SETS if not (data / name).is_dir()]:
-        sys.exit(f"{data} lacks the sets {', '.join(missing)}; see docs/segment.md")
+        sys.exit(f"{data} lacks the sets {', '.join(missing)}\n{SOURCES}")
     with threadpool_limits(1):
-        lines = [*accuracy_tables(data), *size_table(data / "superalloy/train")]
+        lines = [*accuracy_tables(data), *size_table(data / "superalloy/train"), "\n## The sets", SOURCES]
     out.mkdir(parents=True, exist_ok=True)
     (out / "table_pixels.md").write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -2,15 +2,18 @@
 
 import compileall
 import os
+import platform
 import subprocess
 import sys
 import tempfile
 import time
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 from PIL import Image
 from skimage import data
 
@@ -108,8 +111,17 @@ def fractcli(*words):
         return command(*FRACTCLI, *words, "--cache-dir", cache)
 
 
+def machine():
+    """Times depend on the vector instructions more than on anything else."""
+    features = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features().flatten())
+    name = os.environ.get("NUMBA_CPU_NAME") or get_host_cpu_name()
+    vectors = "with" if "+avx512f" in features else "without"
+    versions = f"fractcli {version('fractcli')}, Python {platform.python_version()}"
+    return f"Measured with {versions}, on {os.cpu_count()} cores ({name}) {vectors} AVX-512."
+
+
 def heading(title, *columns):
-    print(f"\n{title}\n")
+    print(f"\n## {title}\n")
     row(*columns)
     row(*["---"] * len(columns))
 

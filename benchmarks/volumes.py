@@ -164,6 +164,7 @@ def compare(title, labels, **options):
 if __name__ == "__main__":
     side = int((arguments() or [256])[0])
     heading(
+        "The speed of `measure`\n\n"
         "Processor time on one core. A ratio is the NumPy version's counting over fractcli's time.",
         "Input",
         "Counting, s",

@@ -7,7 +7,7 @@ notes:
     Every measured figure is from our splits. The rivals use the same LDA as the proposed method, with its ridge
     fixed at 1 for SIFT. Rows marked NNC use the nearest neighbour.
   - DeCAF and VGG-M stay quoted, since timm has no weights for them.
-  - ELBP, KCB, ScatNet, the VZ rows and MFS are reconstructions, at least in part. docs/rivals.md says which parts.
+  - ELBP, KCB, ScatNet, the VZ rows and MFS are reconstructions, at least in part. docs/reference/rivals.md says which parts.
   - Proposed is BC+L, and BM+MF on UMD.
 sets:
   - {label: KTH-TIPS2b, dataset: kth_tips2b, zoom_varies: true, fixed_orientation: true}

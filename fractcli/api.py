@@ -91,7 +91,7 @@ def evaluate(
 ) -> "Result | Report | SegmentationScores":
     """Measure how well images are classified, or their values predicted, on held-out specimens.
 
-    The keywords are the command's options, and the keys of a config (docs/configs.md).
+    The keywords are the command's options, and the keys of a config (docs/reference/configs.md).
 
     Parameters
     ----------
@@ -101,7 +101,7 @@ def evaluate(
         For arrays: each image's class or number, and its specimen. With label images as `labels`, a
         folder or arrays, a segmentation is scored instead.
     pattern, columns, masks, margin, channel, page
-        How a folder or listing is read (docs/inputs.md).
+        How a folder or listing is read (docs/reference/inputs.md).
     value_range : (black, white), optional
         The range that the instrument records, such as (0, 4095).
     no_data : float, optional
@@ -109,7 +109,7 @@ def evaluate(
     background, ignore
         In label images: the value of the background, and that of pixels that have no class.
     descriptors, omit, classifier, priors, augment, color, zoom_varies, fixed_orientation
-        The method (docs/methods.md).
+        The method (docs/reference/methods.md).
     protocol, repeats, folds, seed, classes, per_class, subset
         Which images are trained on, and which are tested.
     distort, shuffle_labels

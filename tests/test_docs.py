@@ -17,7 +17,7 @@ from fractcli.learn.classifiers import CLASSIFIERS
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", ROOT / "datasets" / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "datasets" / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def blocks(page, *languages):
@@ -47,7 +47,7 @@ def shared_cache(tmp_path_factory):
 def test_every_example_runs(page, cli, shared_cache, monkeypatch):
     monkeypatch.setenv("FRACTCLI_CACHE", str(shared_cache))
     if page.stem != "tutorial":  # the other pages begin with the tutorial's folder
-        exec(blocks(DOCS / "tutorial.md", "python")[0][1], {})
+        exec(blocks(DOCS / "guides/tutorial.md", "python")[0][1], {})
     run_blocks(page, cli)
     if page.stem == "tutorial":
         found = pd.read_csv("predictions.csv")
@@ -69,7 +69,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_configs_page_loads_and_names_every_key():
-    page = DOCS / "configs.md"
+    page = DOCS / "reference/configs.md"
     for _, code in blocks(page, "yaml"):
         Path("example.yaml").write_text(code)
         assert load("example.yaml").experiments

@@ -122,7 +122,8 @@ def predict_map(
         A .png file to draw the map to.
     window, stride : int, optional
         The side of a window, by default that of the training images, and the step, by default half of it.
-        A window with less than half the pixels of a training image gets no label.
+        A window with less than half the pixels of a training image gets no label, and one that lies mostly
+        outside the mask is left out.
     force_label, output, force, pattern, columns, masks, margin, channel, page, value_range, no_data, jobs
         As for `predict`.
 

@@ -32,7 +32,7 @@ class StatedFacts(Strict):
 
 
 class Config(SourceOptions, StatedFacts, SplitSettings):
-    """One experiment. docs/configs.md explains each key."""
+    """One experiment. docs/reference/configs.md explains each key."""
 
     version: int = Field(1, ge=1)
     name: str | None = None
@@ -99,7 +99,7 @@ class Quote(Strict):
 
 
 class TableConfig(Strict):
-    """Every method on every set. docs/configs.md explains each key."""
+    """Every method on every set. docs/reference/configs.md explains each key."""
 
     version: int = Field(1, ge=1, le=FORMAT_VERSION)
     title: str

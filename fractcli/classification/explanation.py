@@ -1,4 +1,8 @@
-"""Which parts of an image speak for a class, under any classifier (docs/defects.md)."""
+"""Which parts of an image speak for a class, under any classifier (docs/guides/defects.md).
+
+For a whole texture, overlapping patches are mirrored out to the training size and classified, and their log
+odds are blended.
+"""
 
 import math
 from itertools import product

@@ -1,6 +1,10 @@
-"""Whether an image is like those that a model was trained on, and if not, why (docs/unfamiliar.md).
+"""Whether an image is like those that a model was trained on, and if not, why (docs/reference/unfamiliar.md).
 
-The check reads descriptors of its own, so that it is as strict for 18 features as for 8,000.
+The check reads descriptors of its own, so that it is as strict for 18 features as for 8,000. For
+texture they are the frequencies of the grey patterns of `plus` at three fine scales, rescaled so that
+differences which are usual within a class count little. An image is unfamiliar if its distance to the nearest
+training image passes a limit. That is set by holding out each fifth of the specimens in turn, and is widened
+where specimens are few, and for an image that is smaller than the training images.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A trained model: its answers, and its file in every format version (docs/formats.md)."""
+"""A trained model: its answers, and its file in every format version (docs/reference/formats.md)."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

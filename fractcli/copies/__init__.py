@@ -1,4 +1,18 @@
-"""Finding the images that show one scene, or that overlap (docs/copies.md)."""
+"""Finding the images that show one scene, or that overlap (docs/reference/copies.md).
+
+Images with equal pixels are found by a hash. For other copies:
+
+1. An index of thumbnails proposes lookalikes of each image, in all eight flips and turns.
+2. The best are aligned by a scale and a shift. Their detail must correlate: that is one band of frequencies
+   divided by its local strength, which exposure hardly changes.
+3. They must agree wherever both have texture, and fit at no other shift. This rules out shared outlines and
+   periodic fabrics.
+4. Unless the thumbnails are all but equal, the images are compared in close-up. A copy has lost grain or
+   gained noise, so one image holds all the grain of the other. Parts made to one pattern each have their own.
+
+For overlaps, the anchors that two images share vote for an offset. There the pixels must be equal, or else
+agree as in step 3. A shared logo, frame or scale bar fails, because the pixels around it differ.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""The `auto` descriptor: every block of features that may tell a user's classes apart (docs/auto.md)."""
+"""The `auto` descriptor: every block of features that may tell classes apart (docs/reference/auto.md)."""
 
 from collections.abc import Sequence
 from functools import cache

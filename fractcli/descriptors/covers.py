@@ -1,6 +1,6 @@
 """The ground of `plus` and `auto`: how much of an image each local pattern covers, at each scale.
 
-A scale is a ring of eight points on one level of an image pyramid. docs/plus.md gives the recipe.
+A scale is a ring of eight points on one level of an image pyramid. The docstring of `Plus` gives the recipe.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The `deep` descriptor: the pooled feature maps of a frozen, pretrained network (docs/deep.md)."""
+"""The `deep` descriptor: the pooled feature maps of a frozen, pretrained network (docs/reference/deep.md)."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The `deep_large` descriptor: the pooled tokens of a frozen DINOv2 transformer (docs/deep.md)."""
+"""The `deep_large` descriptor: the pooled tokens of a frozen DINOv2 transformer (docs/reference/deep.md)."""
 
 from pathlib import Path
 

@@ -46,6 +46,16 @@ class FractalLBP(Descriptor):
     `transform` returns a row for each image, ordered by measure, neighborhood and code. A neighborhood of P
     points has P + 2 codes. Each code gives a slope and an intercept; for "mf", one f for each q.
 
+    A bit is 1 where the bilinear sample is at least the centre. Pixels within ceil(radius) of the border are
+    cropped. The interpolation weights have 22 bits and are applied to differences from the centre, so a code
+    does not depend on position, brightness or depth.
+
+    In "mf", let a box have mass m, and the share w of its area inside the image. Its weight μ is proportional
+    to w(m/w)^q, and it adds μ log(μ/w) to the sum. Any full rectangle then gives 2, even where a box is
+    larger than the image.
+
+    An empty set has dimension 0, f = 0, and intercept -12 (12 for "l"), about that of one pixel in 400x400.
+
     References
     ----------
     P. M. Silva and J. B. Florindo, "Fractal measures of image local features: an application to texture

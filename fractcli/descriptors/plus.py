@@ -1,4 +1,4 @@
-"""The `plus` descriptor: Minkowski covers of graded local patterns on an image pyramid (docs/plus.md)."""
+"""The `plus` descriptor: Minkowski covers of graded local patterns (docs/reference/plus.md)."""
 
 import math
 import re
@@ -40,9 +40,22 @@ class Plus(Descriptor):
     radii : sequence of float
         Dilation radii, in pixels of each pyramid level. Radius 0 gives the plain histogram.
 
+    Notes
+    -----
+    1. Level 0 of a pyramid is the grey image, and each further level is smaller by √2. It samples the level
+       before with a quadratic B-spline, from pixel 1 and without padding, and is stored in 16 bits. The
+       pyramid ends before a level with fewer than 64 coded pixels, and deeper scales repeat the last level.
+    2. A scale is a ring of 8 points of radius R on a level: (R, level) = (1,0), (2,0), (3,1), (3,2), (3,3).
+       The level is first smoothed R-1 times with the 1 2 1 filter along both axes.
+    3. Let d be a ring point minus the centre, c the mean of |d| over the image at that scale, and b the
+       image's mean absolute grey value. A bit is set where d ≥ 0 (`sign`), where d ≥ t (`above`) or where
+       d ≤ -t (`below`), for t = 0.6c, 1.5c and 0.02b (`weber`). Each pattern gives a pixel one of ten codes.
+    4. If a share s of the image lies within a distance r of a pixel with some code, the feature is
+       log((s + 0.01) / (1.01 - s)). It has a name such as `plus_zoom0_grey_scale2_above0.6_code3_cover3`.
+
     References
     ----------
-    It extends Silva and Florindo's fractal measures of local binary patterns; docs/plus.md gives the recipe.
+    It extends Silva and Florindo's fractal measures of local binary patterns.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The one rule for reading label images and strokes: what their values mean (docs/segment.md).
+"""The one rule for reading label images and strokes: what their values mean (docs/reference/segmentation.md).
 
 A *paint* is a colour as the number 0xRRGGBB, so the grey value or palette index v is v * GREY.
 """

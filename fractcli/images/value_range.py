@@ -1,4 +1,4 @@
-"""What is black and what is white: the one rule for the range of an image's values (docs/inputs.md)."""
+"""What is black and what is white: the one rule for an image's range (docs/reference/inputs.md)."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

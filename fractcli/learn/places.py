@@ -1,7 +1,15 @@
-"""The unusual places of an image, learned from the labels of whole images (docs/defects.md).
+"""The unusual places of an image, learned from the labels of whole images.
 
-One class shows what ordinary places are like. The oddest cells of the other classes' images are examples
-of what is looked for. A cell is telling if it lies far from the ordinary cells and near an example.
+1. The ordinary class is the one that has least that the others lack, with a head start for having more
+   specimens. A sample of its cells shows what ordinary places are like. The oddest cells of each other image
+   are examples of what is looked for.
+2. A cell is telling if it lies far from the ordinary cells and near an example. It is never compared with its
+   own specimen or a copy.
+3. The most telling cells, their scores and the statistics of all cells are the features. The extreme of more
+   cells is larger, so the growth from half an ordinary image to the whole is measured and taken off.
+
+The classes differ as whole textures if the median cell clearly differs too, and alone tells the ordinary
+class from the rest. Otherwise a place decides, if the most telling cell does better than the median one.
 """
 
 from collections.abc import Iterator

@@ -39,6 +39,9 @@ class KernelRegressor(RegressorMixin, Step):
     The errors of each group, had it been left out, choose the kernel's width and the ridge. The interval
     is conformal (Vovk, Gammerman and Shafer, 2005), and reaches as far as 95% of those errors.
 
+    Features are clipped at eight deviations, and an image is compared with at most 800 training rows. Zooms
+    are features like any other, since a size changes with the zoom.
+
     Parameters
     ----------
     blocks : sequence of Block, optional

@@ -1,1 +1,1 @@
-"""Measuring shapes, surfaces and volumes (docs/measure.md)."""
+"""Measuring shapes, surfaces and volumes (docs/guides/measure.md)."""

@@ -61,7 +61,7 @@ def measure(
 ) -> Measurement:
     """Dimensions, lacunarity and spectrum of a binary shape, a grey surface or a volume.
 
-    docs/measure.md gives the methods. `measure_table` measures batches, files and separate objects.
+    docs/reference/measures.md gives the methods. `measure_table` measures batches, files and objects.
 
     Parameters
     ----------
@@ -155,7 +155,7 @@ def measure_table(
     Returns
     -------
     DataFrame
-        A row for each image, object or volume. docs/measure.md lists the columns.
+        A row for each image, object or volume. docs/reference/measures.md lists the columns.
 
     Examples
     --------

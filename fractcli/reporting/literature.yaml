@@ -56,7 +56,7 @@ references:
   Chan et al., 2015: "Chan T, Jia K, Gao S, Lu J, Zeng Z, Ma Y (2015) PCANet: a simple deep learning baseline for image
     classification? IEEE Transactions on Image Processing 24(12):5017–5032."
   Chhabra and Jensen, 1989: Chhabra A, Jensen RV (1989) Direct determination of the f(α) singularity spectrum. Physical
-    Review Letters.
+    Review Letters 62(12):1327–1330.
   Cimpoi et al., 2014: Cimpoi M, Maji S, Kokkinos I, Mohamed S, Vedaldi A (2014) Describing textures in the wild. CVPR,
     3606–3613.
   Florindo and Bruno: Florindo JB, Bruno OM. Texture classification based on lacunarity descriptors. (The title has not
@@ -68,20 +68,20 @@ references:
   Guo et al., 2010a: Guo Z, Zhang L, Zhang D (2010a) A completed modeling of local binary pattern operator for texture
     classification. IEEE Transactions on Image Processing 19(6):1657–1663.
   Guo et al., 2010b: Guo Z, Zhang L, Zhang D (2010b) Rotation invariant texture classification using LBP variance (LBPV)
-    with global matching. Pattern Recognition.
+    with global matching. Pattern Recognition 43(3):706–719.
   Haralick et al., 1973: Haralick RM, Shanmugam K, Dinstein I (1973) Textural features for image classification. IEEE
-    Transactions on Systems, Man, and Cybernetics.
+    Transactions on Systems, Man, and Cybernetics SMC-3(6):610–621.
   Kannala and Rahtu, 2012: "Kannala J, Rahtu E (2012) BSIF: binarized statistical image features. ICPR, 1363–1366."
   Liu et al., 2012: Liu L, Zhao L, Long Y, Kuang G, Fieguth P (2012) Extended local binary patterns for texture
     classification. Image and Vision Computing 30(2):86–99.
   Manjunath and Ma, 1996: Manjunath BS, Ma WY (1996) Texture features for browsing and retrieval of image data. IEEE
-    Transactions on Pattern Analysis and Machine Intelligence.
+    Transactions on Pattern Analysis and Machine Intelligence 18(8):837–842.
   Ojala et al., 2002: Ojala T, Pietikäinen M, Mäenpää T (2002) Multiresolution gray-scale and rotation invariant texture
     classification with local binary patterns. IEEE Transactions on Pattern Analysis and Machine Intelligence
     24(7):971–987.
   Quan et al., 2014: Quan Y, Xu Y, Sun Y, Luo Y (2014) Lacunarity analysis on image patterns for texture classification.
     CVPR, 160–167.
-  Rubin, 1981: Rubin DB (1981) The Bayesian bootstrap. The Annals of Statistics.
+  Rubin, 1981: Rubin DB (1981) The Bayesian bootstrap. The Annals of Statistics 9(1):130–134.
   Silva and Florindo, 2021: "Silva PM, Florindo JB (2021) Fractal measures of image local features: an application to
     texture recognition. arXiv:2108.12491."
   Varma and Zisserman, 2005: Varma M, Zisserman A (2005) A statistical approach to texture classification from single
@@ -90,7 +90,7 @@ references:
     patch exemplars. IEEE Transactions on Pattern Analysis and Machine Intelligence 31(11):2032–2047.
   Vovk et al., 2005: Vovk V, Gammerman A, Shafer G (2005) Algorithmic Learning in a Random World. Springer.
   Weszka et al., 1976: Weszka JS, Dyer CR, Rosenfeld A (1976) A comparative study of texture measures for terrain
-    classification. IEEE Transactions on Systems, Man, and Cybernetics.
+    classification. IEEE Transactions on Systems, Man, and Cybernetics SMC-6:269–285.
   Wightman, 2019: Wightman R (2019) PyTorch Image Models. github.com/huggingface/pytorch-image-models.
   Xu et al., 2009: Xu Y, Ji H, Fermüller C (2009) Viewpoint invariant texture description using fractal analysis.
     International Journal of Computer Vision 83(1):85–100.

@@ -1,4 +1,4 @@
-"""The result of an experiment. docs/formats.md describes its file."""
+"""The result of an experiment. docs/reference/formats.md describes its file."""
 
 import hashlib
 import json

@@ -1,1 +1,1 @@
-"""Labelling each pixel by the texture round it (docs/segment.md)."""
+"""Labelling each pixel by the texture round it (docs/guides/segment.md)."""

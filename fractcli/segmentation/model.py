@@ -1,4 +1,4 @@
-"""A trained segmentation model: how it labels an image, and its file (docs/formats.md)."""
+"""A trained segmentation model: how it labels an image, and its file (docs/reference/formats.md)."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

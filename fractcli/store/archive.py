@@ -1,4 +1,4 @@
-"""The container of every model: a .npz of plain arrays with a JSON header (docs/formats.md)."""
+"""The container of every model: a .npz of plain arrays with a JSON header (docs/reference/formats.md)."""
 
 import hashlib
 import json

@@ -1,1 +1,1 @@
-"""The napari plug-in (docs/napari.md). Nothing else imports this package, napari or Qt."""
+"""The napari plug-in (docs/guides/napari.md). Nothing else imports this package, napari or Qt."""

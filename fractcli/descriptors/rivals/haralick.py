@@ -33,7 +33,7 @@ class Haralick(Descriptor):
     """Thirteen statistics of how often two grey levels lie a given step apart.
 
     Each is given as its mean and its range over four directions. Entropies are in bits, and levels count
-    from 0.
+    from 0. The matrix is symmetric. The 14th statistic, the maximal correlation coefficient, is left out.
 
     Parameters
     ----------

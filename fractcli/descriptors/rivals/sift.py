@@ -62,6 +62,10 @@ class SiftVectors(LocalVectors):
 class DenseSIFT(EncodedVectors):
     """SIFT vectors from all over the image, encoded with a vocabulary that is learned from training images.
 
+    The vectors are upright, with 8 orientations, and PCA keeps 64 of their dimensions. "kcb" shares a vector
+    among its five nearest words by a Gaussian of the distance. "llc" writes it as a mix of them, and keeps
+    each word's largest weight. "bovw", "vlad" and "ifv" get a signed square root and unit length.
+
     Parameters
     ----------
     encoding : {"bovw", "kcb", "llc", "vlad", "ifv"}

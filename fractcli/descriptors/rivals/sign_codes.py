@@ -91,6 +91,8 @@ class BSIF(EncodedVectors):
 class PCANet(EncodedVectors):
     """Two stages of eight filters that PCA learns, and a histogram of codes for each filter of the first.
 
+    The signs of the second stage's responses make a code. One histogram covers the whole image.
+
     Parameters
     ----------
     side, vectors : int

@@ -79,6 +79,9 @@ class _Textons(EncodedVectors):
 class VZMR8(_Textons):
     """A histogram of textons among eight filter responses that do not change as the image turns.
 
+    They are the strongest of six orientations of edge and bar filters at three scales, a Gaussian and its
+    Laplacian. A vector's length L becomes log(1 + L/0.03).
+
     Parameters
     ----------
     textons : int

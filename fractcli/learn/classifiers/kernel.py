@@ -27,9 +27,16 @@ class KernelClassifier(Classifier):
     views : list of lists of int, optional
         The columns of each zoom, from a descriptor's `views()`.
 
-    References
-    ----------
-    docs/plus.md gives the recipe.
+    Notes
+    -----
+    1. The features are centred, and each is divided by its pooled within-class deviation, which is taken as
+       at least a thirtieth of the median one.
+    2. Whitening damps the few directions in which a class varies most, such as lighting.
+    3. Each row is scaled to unit length.
+    4. Kernel ridge regression is fitted to a target of 1 for a class's images and 0 for others, less
+       1/classes. The ridge is multiplied by a class's size over the mean size.
+
+    No setting is tuned to the data.
 
     Examples
     --------

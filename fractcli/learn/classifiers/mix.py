@@ -53,9 +53,12 @@ class MixClassifier(Classifier):
         From the descriptor's `blocks()`. Without them all columns are one block. If the zooms after the first
         are a block of their own, they are trained on only where magnification varies.
 
-    References
-    ----------
-    docs/auto.md gives the recipe.
+    Notes
+    -----
+    Before it is scaled to unit length, a block gets one constant coordinate, or "bright" and "very bright"
+    would be the same. The similarity of two images is exp(c - 1), where c is the mean of their blocks'
+    cosines, weighted by the shares. The shares start in proportion to the square root of the blocks' numbers
+    of features, and follow the gradient of the log loss in three inner folds.
 
     Examples
     --------

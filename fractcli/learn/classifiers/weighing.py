@@ -1,4 +1,4 @@
-"""How much each block of features should count, judged on specimens that are held out (docs/auto.md)."""
+"""How much each block of features should count, judged on held-out specimens (docs/reference/auto.md)."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
