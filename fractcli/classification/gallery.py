@@ -32,8 +32,11 @@ _BOX_COLOR = (255, 190, 0)
 def typical_rows(result: Result, among: Collection[int] | None = None) -> list[int]:
     """Images of each class with middling scores, or images spread over the range of values."""
     if isinstance(result, Regression):
-        rows = _one_a_specimen(result, np.argsort(result.values, kind="stable").tolist(), among)
-        return rows[:: divided_up(len(rows), _IN_A_SECTION) or 1]
+        values, rows = np.array(result.values), list[int]()
+        for wanted in np.linspace(values.min(), values.max(), _IN_A_SECTION):
+            nearest = np.argsort(abs(values - wanted), kind="stable").tolist()
+            rows = _one_a_specimen(result, rows + nearest, among)[: len(rows) + 1]
+        return sorted(rows, key=result.values.__getitem__)
     assert isinstance(result, Classification)
     if not result.has_scores:
         return []
@@ -89,7 +92,8 @@ def find_ends(result: Result, blocks: Sequence[Block], names: Sequence[str], X: 
         members = np.split(np.argsort(result.labels, kind="stable"), np.bincount(result.labels).cumsum()[:-1])
         tests = result.predictions
         sure = set(tests.row[tests.label == tests.predicted])  # where the classifier saw what is shown
-    columns, used = {block.meaning: block.columns for block in blocks}, set[int]()
+    columns = {block.meaning: block.columns for block in blocks}
+    used = {*typical_rows(result), *worst_rows(result)}
     for rank, aspect in enumerate(result.aspects):
         amounts = [column for column in columns[aspect.meaning] if is_amount(names[column])]
         if not (amounts or rank < ASPECTS_SHOWN):
@@ -128,14 +132,16 @@ def _positions(X: np.ndarray, members: Sequence[np.ndarray], counts: bool) -> np
 
 
 def deciding_places(result: Result) -> dict[int, tuple[int, int]]:
-    """For each row, the place in a split that tested it. One that answered rightly is preferred."""
+    """For the rows that are shown with it, the place in a split that tested them, rightly if possible."""
     if not isinstance(result, Classification):
         return {}
+    ends = [row for each in result.aspects[:ASPECTS_SHOWN] if each.of_places for row in each.low + each.high]
+    shown = {*typical_rows(result), *worst_rows(result), *ends}
     found = [
         (answer == result.labels[row], row, place)
         for split in result.splits
         for row, answer, place in zip(split.test, split.predicted, split.places, strict=False)
-        if place
+        if place and row in shown
     ]
     return {row: place for _, row, place in sorted(found)}
 
@@ -143,10 +149,8 @@ def deciding_places(result: Result) -> dict[int, tuple[int, int]]:
 def illustrate(result: Result, samples: Sequence[Sample], jobs: int | None) -> None:
     """Fill the result's `thumbnails`, and `patches` where a place can be singled out."""
     shows = {row: each for each in result.aspects[:ASPECTS_SHOWN][::-1] for row in each.low + each.high}
-    judged = {*typical_rows(result), *worst_rows(result), *shows}
-    rows = sorted(judged.union(*shown_copies(result)))
-    deciding = {row: place for row, place in deciding_places(result).items() if row in judged}
-    most_bytes = _STORED_BYTES // (len(rows) or 1)
+    rows = sorted({*typical_rows(result), *worst_rows(result), *shows}.union(*shown_copies(result)))
+    deciding, most_bytes = deciding_places(result), _STORED_BYTES // (len(rows) or 1)
 
     def draw(row: int) -> tuple[str, str] | None:
         with suppress(InputError):  # a file that has just gone costs a picture, not the result

@@ -13,15 +13,9 @@ from ..results.regression import Regression
 from ..results.result import Result
 from ..results.segmentation import SegmentationScores
 from ..results.verdict import quantity
-from .words import counted, listed, number, relied_on, remarks, span
+from .words import counted, kind_of_splits, listed, number, relied_on, remarks, span
 
 _CLASSES_NAMED = 30
-_PROTOCOLS = {
-    "halves": "random splits into two halves",
-    "kfold": "folds of a cross-validation",
-    "leave_one_group_out": "splits that each test one specimen and train on all others",
-    "train_on_one_group": "splits that each train on one specimen of every class and test all others",
-}
 _HEADS = {"fine evidence": "a perceptron of 32 and 16 units", "wide evidence": "a linear discriminant"}
 _DISTORTIONS = {
     "rotate": (0, "turned by {:g} degrees"),
@@ -84,7 +78,7 @@ def _describing(result: Result, cite: Callable[..., str]) -> list[str]:
         words, *works = literature()["descriptors"].get(name, [f"the descriptor '{name}'"])
         network = f", {_stated(descriptor['backbone'])}" if "backbone" in descriptor else ""
         kinds[name] = f"{words}{network}{cite(*works)}"
-    if any("most unusual" in aspect.meaning for aspect in result.aspects):
+    if any(aspect.of_places for aspect in result.aspects):
         kinds["places"] = "and the most unusual places, as judged against the training images"
     step = (result.config["classifier"] or {}).get("name")
     learner = result.learner or f"the classifier '{step}'"
@@ -156,10 +150,9 @@ def how_it_was_split(result: Result) -> str:
     if len(splits) == 1:
         kind = "the split that came with the images" if result.protocol == "given" else "one split"
         return f"{kind}, with {trained} images to train on and {tested} to test"
-    kind = _PROTOCOLS.get(result.protocol, "splits")
-    if result.follows_paper:
-        kind = "splits, drawn as in the benchmark's papers"
-    return f"{len(splits)} {kind}, each with {trained} images to train on and {tested} to test"
+    return (
+        f"{len(splits)} {kind_of_splits(result)}, each with {trained} images to train on and {tested} to test"
+    )
 
 
 def _range(counts: list[int]) -> str:

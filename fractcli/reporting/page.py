@@ -195,7 +195,11 @@ def _of_images(result: Result, illustrations: list[Illustration]) -> dict[str, A
         "template": "evidence.html",
         "worst": cards(gallery.worst_rows(result, stored), wrong=True),
         "typical": cards(gallery.typical_rows(result, stored)),
-        "copies": [both for pair in gallery.shown_copies(result) if (both := cards(pair))],
+        "copies": [
+            [card._replace(patch="") for card in both]
+            for pair in gallery.shown_copies(result)
+            if (both := cards(pair))
+        ],
         "aspects": [
             {
                 "meaning": each.meaning,
@@ -204,7 +208,7 @@ def _of_images(result: Result, illustrations: list[Illustration]) -> dict[str, A
                 "cards": ends(each),
             }
             for each in result.aspects[: gallery.ASPECTS_SHOWN]
-            if len(result.aspects) > 1 and each.importance > (0 if _has_direction(each) else largest / 10)
+            if len(result.aspects) > 1 and each.importance > largest / 10
         ],
         "ranking": _ranking(result),
     }
@@ -237,10 +241,15 @@ def _direction(result: Result, aspect: Aspect) -> str:
         return ""
     high, low = _ends(result, aspect)
     if aspect.more is None:
-        return f"Images of {high} and of {low} differ most in this."
+        return f"Images of {high} and of {low} differ most in this. It is no amount, so neither has more."
     if not _has_direction(aspect):
         return f"Images of {high} have hardly more than those of {low}. It counts beside other features."
-    return f"Images of {high} have most, and more than those of {low} in {percent(aspect.more)} of all pairs."
+    order = (
+        f"Such a place stands out most in images of {high}, and least in those of {low}."
+        if aspect.of_places
+        else f"Images of {high} have most of this, and those of {low} least."
+    )
+    return f"{order} That order holds for {percent(aspect.more)} of such pairs of images."
 
 
 def _has_direction(aspect: Aspect) -> bool:

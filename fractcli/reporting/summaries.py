@@ -10,7 +10,7 @@ from ..results.segmentation import SegmentationScores
 from ..results.verdict import quantity
 from ..writing.tables import Table, accuracy_text
 from .differences import differences, titles
-from .words import number, relied_on, remarks, span
+from .words import kind_of_splits, number, relied_on, remarks, span
 
 _ACCURACY_KEYS = (
     *("name", "accuracy_mean", "accuracy_std", "balanced_accuracy", "chance", "majority", "n_images"),
@@ -70,6 +70,9 @@ def _headline(name: str, title: str, results: Sequence[Result], keys: Sequence[s
             records[-1] |= {"balanced_accuracy_low": low, "balanced_accuracy_high": high}
         said = remarks(result) + result.doubts + relied_on(result)
         notes += [f"{full_name}: {note}" for note in said] if len(results) > 1 else said
+    protocols = {each.protocol: kind_of_splits(each) for each in results}
+    meanings = "".join(f" '{protocol}' means {kind}." for protocol, kind in protocols.items())
+    notes.append(f"The method names the features, and then what learns from them.{meanings}")
     return Table(name, title, list(rows[0]), [[list(row.values()) for row in rows]], records, notes, 3)
 
 

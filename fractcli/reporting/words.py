@@ -9,6 +9,14 @@ from ..results.result import Result
 from ..results.segmentation import SegmentationScores
 from ..results.verdict import quantity
 
+_PROTOCOLS = {
+    "halves": "random splits into two halves",
+    "given": "splits that came with the images",
+    "kfold": "folds of a cross-validation",
+    "leave_one_group_out": "splits that each test one specimen and train on all others",
+    "train_on_one_group": "splits that each train on one specimen of every class and test all others",
+}
+
 
 def span(interval: tuple[float, float] | None) -> str:
     return "{:.1f} to {:.1f}".format(*interval) if interval else "-"
@@ -24,6 +32,12 @@ def counted(count: int, noun: str) -> str:
 
 def listed(parts: list[str]) -> str:
     return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else "".join(parts)
+
+
+def kind_of_splits(result: Result) -> str:
+    if result.follows_paper:
+        return "splits, drawn as in the benchmark's papers"
+    return _PROTOCOLS.get(result.protocol, "splits")
 
 
 def key_figures(result: Result) -> list[tuple[str, str]]:

@@ -68,6 +68,10 @@ class Aspect(Record):
         None  # for an amount: in what percent of pairs from the two ends the high one has more
     )
 
+    @property
+    def of_places(self) -> bool:
+        return self.name.endswith("places")
+
 
 class Shortcut(Record):
     """How well facts about the files do alone, such as their size and format, under the same splits."""

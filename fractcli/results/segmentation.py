@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from .result import Outcome, Result
-from .verdict import gravest_doubt
+from .verdict import gravest_doubt, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -134,8 +134,14 @@ class SegmentationScores(Result):
                 f"On {tested} held-out images, the found and the true areas of {subject}{beside} overlap by "
                 f"{table.iou.mean():.1f}% ({'mean ' if len(table) > 1 else ''}IoU, where 100% is perfect)."
             )
-        if len(table) > 1:
-            sentences.append(f"The weakest class is {table.iou.idxmin()}, at {table.iou.min():.1f}%.")
+            name = table.iou.idxmin()
+            recall, precision = table.recall.fillna(0)[name], table.precision.fillna(100)[name]
+            if len(table) > 1:
+                sentences.append(f"The weakest class is {name}, at {table.iou.min():.1f}%.")
+            sentences.append(
+                f"{percent(recall)} of its true area was found, and {percent(100 - precision)} of what was "
+                "found is a false alarm."
+            )
         if len(errors := (100 * table.found / table.pixels - 100)[table.pixels > 0]):
             worst = str(errors.abs().idxmax())
             side = "large" if errors[worst] > 0 else "small"

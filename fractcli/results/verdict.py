@@ -34,7 +34,7 @@ def of_classes(result: "Classification") -> list[str]:
 
 def of_values(result: "Regression") -> list[str]:
     headline = (
-        f"predictions were off by {quantity(result.mae)} on average, where always answering the median "
+        f"Predictions were off by {quantity(result.mae)} on average, where always answering the median "
         f"is off by {quantity(result.mae_of_median)}"
         + ("." if result.r2 is None else f" (R² {result.r2:.2f}).")
     )
@@ -70,29 +70,35 @@ def percent(share: float) -> str:
 
 def _framed(result: "Result", subject: str, headline: str, *details: str) -> list[str]:
     if (found := result.shortcut) and found.fact:
-        opening = [found.warning(hasattr(result, "classes"), subject), f"With that help, {headline}"]
+        opening = [found.warning(hasattr(result, "classes"), subject), headline]
         return [*opening, *details, *(f"A further doubt: {doubt}" for doubt in result.doubts[:1])]
-    return [headline[0].upper() + headline[1:], *details, gravest_doubt(result)]
+    return [headline, *details, gravest_doubt(result)]
 
 
 def _found(result: "Classification") -> str:
     table = result.per_class
     named = table if len(table) <= _CLASSES_NAMED else table.nsmallest(_CLASSES_NAMED // 2, "sensitivity")
     parts: list[str] = []
+    usual, explained = _usual(result), False
     for name, found, specificity in zip(named.index, named.sensitivity, named.specificity, strict=True):
-        alarms = percent(100 - specificity)
-        beside = (
-            f" (false alarms {alarms})" if parts else f" (with false alarms on {alarms} of the other images)"
-        )
-        parts.append(f"{percent(found)} of '{name}'{beside if len(table) > 1 else ''}")
+        alarms, beside = percent(100 - specificity), ""
+        # To take a defect for a sound part is no false alarm, and has a sentence of its own.
+        if len(table) > 1 and name != usual:
+            first = f" (with false alarms on {alarms} of the other images)"
+            beside, explained = f" (false alarms {alarms})" if explained else first, True
+        parts.append(f"{percent(found)} of '{name}'{beside}")
     return f"{'Found' if len(named) == len(table) else 'Found least'}: {', '.join(parts)}."
 
 
+def _usual(result: "Classification") -> str | None:
+    """The class that most images are of, such as sound parts."""
+    sizes = np.bincount(result.labels)
+    return result.classes[sizes.argmax()] if 2 * sizes.max() > sizes.sum() else None
+
+
 def _passed_as_the_usual(result: "Classification") -> list[str]:
-    """Where most images are of one class, such as sound parts, what passes for it is the costly error."""
     sizes, table = np.bincount(result.labels), result.per_class.dropna(subset="specificity")
-    name = result.classes[sizes.argmax()]
-    if 2 * sizes.max() <= sizes.sum() or name not in table.index:
+    if (name := _usual(result)) is None or name not in table.index:
         return []
     others = f"'{result.classes[sizes.argmin()]}'" if len(sizes) == 2 else "all other classes"
     passed = percent(100 - table.specificity[name])

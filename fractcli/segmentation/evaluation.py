@@ -37,7 +37,7 @@ from ..store.archive import library_versions
 from .images import labelled_pages, pages_in
 from .model import FORMAT_VERSION, SegmentationModel
 from .outputs import comparison_picture
-from .training import BACKGROUND_SHARE, LABEL_KEYS, LabelledSet, labelled_samples
+from .training import LABEL_KEYS, LabelledSet, labelled_samples, with_background
 
 _SAVING_KEYS = ("name", "results_dir", "save", "resume", "private")
 
@@ -101,15 +101,14 @@ def evaluate_segmenter(
         # Each image stands for its rarest class, so that every training part gets some of that class.
         strata = np.where(held > 0, np.count_nonzero(held, axis=0), len(held) + 1).argmin(axis=1)
         plan = _plan(protocol, splitter, strata, linked)
-        splits, pictures, doubts = _tested_splits(labelled, samples, plan, workspace)
+        legend = with_background(labelled.legend, held.sum(axis=0) / held.sum())
+        splits, pictures, doubts = _tested_splits(labelled, samples, plan, legend, workspace)
         for doubt in doubts:
             workspace.warn(doubt)
         if not any(sample.group for sample in grouped):
             doubts.append(
                 "No specimens are named. If several images show one specimen, the figure is too high."
             )
-        legend, areas = labelled.legend, held.sum(axis=0)
-        by_area = int(areas.argmax()) if areas.max() > BACKGROUND_SHARE * areas.sum() else None
         result = SegmentationScores(
             name=name,
             created=datetime.now(UTC).isoformat(),
@@ -127,7 +126,7 @@ def evaluate_segmenter(
             doubts=doubts,
             classes=legend.names,
             colors=[f"#{color.hex()}" for color in legend.colors],
-            background=by_area if legend.background is None else legend.paints.index(legend.background),
+            background=None if legend.background is None else legend.paints.index(legend.background),
             splits=splits,
         )
         best, worst = result.shown_rows()
@@ -191,7 +190,7 @@ def _plan(protocol: str, splitter: Any, strata: np.ndarray, linked: np.ndarray) 
 
 
 def _tested_splits(
-    labelled: LabelledSet, samples: list[Sample], plan: Plan, workspace: Workspace
+    labelled: LabelledSet, samples: list[Sample], plan: Plan, drawn_as: Legend, workspace: Workspace
 ) -> tuple[list[PixelSplit], dict[int, str], list[str]]:
     """The splits, a picture of each tested image by its row, and doubts."""
     splits, pictures, doubts = [], dict[int, str](), []
@@ -201,7 +200,7 @@ def _tested_splits(
     for train, test in plan.splits:
         with naming("in a training part"):
             model = labelled.model([samples[row] for row in train], workspace)
-        work = partial(_tested, model, labelled.legend)
+        work = partial(_tested, model, labelled.legend, drawn_as)
         done = map_images(work, [samples[row] for row in test], "testing", workspace)
         tested = {int(test[at]): each for at, each in done.items()}
         pictures |= {row: each.jpeg for row, each in tested.items()}
@@ -216,7 +215,9 @@ def _tested_splits(
     return splits, pictures, list(dict.fromkeys(doubts))
 
 
-def _tested(model: SegmentationModel, legend: Legend, sample: Sample, workspace: Workspace) -> _Tested:
+def _tested(
+    model: SegmentationModel, legend: Legend, drawn_as: Legend, sample: Sample, workspace: Workspace
+) -> _Tested:
     """Pixels by their true class, and by what the model makes of them. It may lack some classes."""
     size, refusal, most = len(legend.paints) + 1, "", -1
     in_legend, counts = np.zeros(256, np.uint8), np.zeros(size**2, int)
@@ -232,7 +233,7 @@ def _tested(model: SegmentationModel, legend: Legend, sample: Sample, workspace:
             counts += np.bincount((truth[rows].astype(int) * size + found[rows]).ravel(), minlength=size**2)
         if (marked := int(np.count_nonzero(truth))) > most:
             most, shown = marked, (picture, truth, found)
-    return _Tested(counts.reshape(size, size)[1:], _jpeg(comparison_picture(*shown, legend)), refusal)
+    return _Tested(counts.reshape(size, size)[1:], _jpeg(comparison_picture(*shown, drawn_as)), refusal)
 
 
 def _jpeg(image: Image.Image) -> str:

@@ -36,7 +36,7 @@ from .learning import (
 from .levels import Levels
 from .model import SegmentationModel
 
-BACKGROUND_SHARE = 2 / 3  # a class that covers so much is the background, where the user names none
+_BACKGROUND_SHARE = 2 / 3
 
 
 class _Network(Strict):
@@ -110,10 +110,16 @@ class Lesson:
         with threadpool_limits(1):  # the matrices are small, and the model must not depend on the cores
             classifier = classifier_of(examples, count, self.levels)
             envelope, shares = Envelope.of(examples.cells), found_shares(examples, classifier, count)
-        if legend.background is None and shares.max() > BACKGROUND_SHARE:
-            legend = legend._replace(background=legend.paints[shares.argmax()])
+        legend = with_background(legend, shares)
         reading = reading._replace(value_range=None, onto=self.value_range)
         return SegmentationModel(self.levels, classifier, legend, envelope, self.pretrained, reading)
+
+
+def with_background(legend: Legend, shares: np.ndarray) -> Legend:
+    """Where the user names no background, it is the class that covers most of the area, if one does."""
+    if legend.background is None and shares.max() > _BACKGROUND_SHARE:
+        return legend._replace(background=legend.paints[shares.argmax()])
+    return legend
 
 
 def range_of(picture: Picture) -> ValueRange:

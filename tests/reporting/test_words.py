@@ -64,6 +64,7 @@ def test_a_model_that_passes_most_defects_is_not_flattered():
     verdict = classified(LABELS, PASSES_MOST, doubts=["First.", "Second."]).verdict
     assert re.fullmatch(r"50\.0% of each class .* guessing gets 33\.3%\.", verdict[0])
     assert "25% of 'crack' (with false alarms on 0% of the other images)" in verdict[1]
+    assert verdict[1].endswith("100% of 'good'.")  # defects that pass are no false alarms
     assert verdict[2].startswith("75% of the images of all other classes passed as 'good'")
     assert verdict[3:] == ["The gravest doubt: First."]
     assert "not show that this is better than guessing" in classified(LABELS, [2] * 200).verdict[0]
@@ -133,6 +134,7 @@ def test_a_segmentation_shows_each_class_its_areas_and_its_overlays():
     assert [each for each in wanted if each not in text] == []
     assert re.search("found areas.*The worst images.*IoU 50.0%.*The best images.*IoU 100.0%", text)
     assert fractcli.report(result).render().startswith(result.verdict[0])
+    assert result.verdict[1] == "83% of its true area was found, and 0% of what was found is a false alarm."
 
     def finding(name, *counts):
         splits = [{"n_train": 1, "test": [0], "confusions": [[[0, 90, 0], [0, 10 - n, n]]]} for n in counts]
@@ -180,6 +182,38 @@ def test_the_errors_shown_cover_each_class_and_repeat_no_specimen():
     rows = gallery.worst_rows(result)
     assert {LABELS[row] for row in rows} == {0, 1, 2}
     assert len({row // 5 for row in rows}) == len(rows) == 12
+
+
+def test_the_images_of_a_regression_span_its_values_although_each_specimen_holds_them_all():
+    values = [0, 0, 0, 30, 70, 100] * 12
+    result = Regression.model_construct(values=values, groups=[row // 6 for row in range(72)])
+    rows = gallery.typical_rows(result)
+    assert {values[row] for row in rows} == {0, 30, 70, 100}
+    assert len({row // 6 for row in rows}) == 12
+
+
+def test_only_kinds_that_carry_weight_are_given_as_reasons():
+    ends = {"low": [199], "high": [0], "more": 90}
+    aspects = [
+        {"name": "places", "meaning": "the most unusual places", "importance": 30, **ends},
+        {"name": "wide", "meaning": "wide edges", "importance": 9, **ends},
+        {"name": "spots", "meaning": "bright spots", "importance": 0.2, **ends},
+    ]
+    text = " ".join(text_of(classified(LABELS, LABELS, aspects=aspects)).split())
+    assert "stands out most in images of 'crack', and least in those of 'good'" in text
+    assert "2. Wide edges Images of 'crack' have most of this" in text
+    assert "Bright spots" not in text
+    assert "bright spots" in text
+
+
+def test_the_pictures_of_a_kind_show_that_kind_and_not_the_place_that_decided():
+    aspects = [
+        {"name": "places", "meaning": "", "importance": 3, "low": [190], "high": [10]},
+        {"name": "wide", "meaning": "", "importance": 2, "low": [191], "high": [11]},
+    ]
+    result = classified(LABELS, LABELS, aspects=aspects)
+    result.splits[0].places = [(1, 1)] * len(LABELS)
+    assert {10, 11, 190, 191} & set(gallery.deciding_places(result)) == {10, 190}
 
 
 def test_a_patch_is_cut_at_the_place_that_decided():

@@ -1,6 +1,8 @@
 """`segment` on files, and `train` and `evaluate` with label images."""
 
 import json
+from base64 import b64decode
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +126,16 @@ def test_specimens_and_copies_are_held_out_together():
     assert min(scores.summary()["iou"].values()) > 85
     with pytest.raises(InputError, match="too few to split"):
         evaluate([mosaic(), mosaic()[::-1]], [TRUTH, TRUTH[::-1]], jobs=1)
+
+
+def test_the_pictures_of_a_result_leave_the_background_grey():
+    truth = np.ones((64, 96), np.uint8)
+    truth[:, 76:] = 2
+    scores = evaluate([mosaic(seed, truth) for seed in range(2)], [truth] * 2, jobs=1)
+    picture = np.asarray(Image.open(BytesIO(b64decode(scores.thumbnails[0]))), int)
+    true_half = picture[:, : picture.shape[1] // 2]
+    tint = np.ptp(true_half, axis=2).mean(axis=0)
+    assert tint[: len(tint) // 2].max() < 5 < 40 < tint[-len(tint) // 8]
 
 
 @pytest.mark.parametrize(
