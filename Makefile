@@ -17,8 +17,10 @@ demo: $(VENV)/.base
 	$(FRACTCLI) evaluate demo_flaws --results-dir build/demo
 	$(FRACTCLI) report demo_flaws --results-dir build/demo --output build/demo/report --force
 
+# Many tests start a Python of their own, which should not compile the package each time.
 test: $(VENV)/.test
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4
+	$(BIN)/python -m compileall -q fractcli
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test-deep: $(VENV)/.test $(VENV)/.deep
 	$(BIN)/pytest -q tests/descriptors/test_deep*.py tests/maps/test_network.py
@@ -36,6 +38,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/python tests/check_manual_types.py
 	$(BIN)/lint-imports --no-cache
 
 # benchmarks/run.py lists what PARTS may name.

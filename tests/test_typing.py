@@ -2,9 +2,6 @@
 
 import inspect
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +10,6 @@ import typer
 import fractcli
 from fractcli.cli import app
 
-ROOT = Path(__file__).parents[1]
 FUNCTIONS = [name for name in fractcli.__all__ if inspect.isfunction(getattr(fractcli, name))]
 
 
@@ -79,32 +75,3 @@ def test_a_splitter_takes_a_continuous_target(kind, target):
     splits = list(kind().split(np.zeros((40, 1)), target))
     assert len(splits) == kind().get_n_splits()
     assert all(7 <= len(test) <= 22 for _, test in splits)
-
-
-def test_mypy_accepts_the_manual_and_no_call_gives_any():
-    pytest.importorskip("mypy", reason="`make lint` installs mypy, and CI runs it first")
-    for page in (ROOT / "docs").rglob("*.md"):
-        if code := "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)):
-            revealed = re.sub(
-                r"^(?:[\w, ]+ = )?(fractcli\.\w+\(.*\))(?: *#.*)?$",
-                r"\g<0>\nreveal_type(\1)",
-                code,
-                flags=re.M,
-            )
-            Path(f"page_{page.stem.replace('-', '_')}.py").write_text(revealed)
-    options = [
-        "--ignore-missing-imports",
-        "--allow-redefinition",
-        "--follow-imports=silent",
-        f"--cache-dir={ROOT}/.mypy_cache/manual",
-    ]
-    run = subprocess.run(
-        [sys.executable, "-m", "mypy", *options, *map(str, Path().glob("page_*.py"))],
-        capture_output=True,
-        text=True,
-        check=False,
-        env={"MYPYPATH": str(ROOT)},
-    )
-    assert run.returncode == 0, run.stdout
-    assert 'Revealed type is "fractcli.' in run.stdout
-    assert 'Revealed type is "Any"' not in run.stdout

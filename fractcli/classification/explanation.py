@@ -17,7 +17,7 @@ from ..core.workspace import Workspace, separated
 from ..images.picture import Picture, thinned
 from ..sources.source import AnyPath, Image, origin_of
 from ..store.archive import Trained
-from ..writing.overlay import LONGEST_SIDE, tinted
+from ..writing.overlay import LONGEST_SIDE, png_bytes, tinted
 from .method import Tables
 from .model import Model
 from .prediction import as_model, only_sample
@@ -186,4 +186,4 @@ def evidence_png(picture: Picture, evidence: np.ndarray) -> bytes:
     colors = np.array([_AGAINST, _FOR], np.uint8)[(shown > 0).astype(np.uint8)]
     # Each side has its own scale, or one foreign patch would make all the rest look neutral.
     strength = shown / np.where(shown > 0, max(shown.max(), _CLEAR_ODDS), min(shown.min(), -_CLEAR_ODDS))
-    return tinted(picture, colors, 0.6 * strength)
+    return png_bytes(tinted(picture, colors, 0.6 * strength))

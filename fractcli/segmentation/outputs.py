@@ -168,14 +168,16 @@ class Segmentation:
         return f"<fractcli segmentation of {'x'.join(map(str, self.labels.shape[::-1]))} pixels>"
 
 
-def overlay_png(picture: Picture, labels: np.ndarray, legend: Legend) -> bytes:
+def overlay(picture: Picture, labels: np.ndarray, legend: Legend) -> Image.Image:
     """The image in grey, tinted and outlined by class. The background and unlabelled pixels stay grey."""
     shown = thinned(labels, LONGEST_SIDE)
     outline = np.zeros(shown.shape, bool)
     outline[1:, 1:] = (shown[1:, 1:] != shown[:-1, :-1]) | (shown[1:, 1:] != shown[1:, :-1])
     outline[:-1, :-1] |= outline[1:, 1:]
     is_tinted = (shown > 0) & (shown != legend.background_index)
-    return tinted(picture, palette(legend)[shown], np.where(outline, np.float32(1), _TINT) * is_tinted)
+    return tinted(
+        picture, palette(legend).take(shown, axis=0), np.where(outline, np.float32(1), _TINT) * is_tinted
+    )
 
 
 def comparison_picture(picture: Picture, truth: np.ndarray, found: np.ndarray, legend: Legend) -> Image.Image:
@@ -186,8 +188,8 @@ def comparison_picture(picture: Picture, truth: np.ndarray, found: np.ndarray, l
     both = Image.new("RGB", (2 * width + _GAP, height) if across else (width, 2 * height + _GAP), "white")
     second = (width + _GAP, 0) if across else (0, height + _GAP)
     for classes, corner in ((truth, (0, 0)), (found, second)):
-        with Image.open(BytesIO(overlay_png(picture, indices[classes], legend))) as overlay:
-            both.paste(overlay.resize((width, height), Image.Resampling.BILINEAR), corner)
+        drawn = overlay(picture, indices[classes], legend)
+        both.paste(drawn.resize((width, height), Image.Resampling.BILINEAR), corner)
     return both
 
 

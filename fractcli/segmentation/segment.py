@@ -35,10 +35,11 @@ from ..sources.samples import Sample
 from ..sources.source import Image, SourceOptions, read_source
 from ..store.archive import Trained
 from ..writing.csv_file import as_written, write_csv
+from ..writing.overlay import png_bytes
 from .features import Pretrained
 from .images import PixelFeatures, array_picture, labelled_pages, pages_in, pages_of
 from .model import SegmentationModel, load_segmenter
-from .outputs import LABEL_SUFFIXES, PROBABILITIES, TIFF_SUFFIXES, Segmentation, overlay_png
+from .outputs import LABEL_SUFFIXES, PROBABILITIES, TIFF_SUFFIXES, Segmentation, overlay
 from .training import check_regions, model_of_regions, model_of_strokes, pretrained_of
 
 if TYPE_CHECKING:
@@ -256,7 +257,7 @@ class _Way(NamedTuple):
         """A stack's overlay shows its middle page."""
         found, middle = self.segmented(sample, workspace)
         labels = found.labels if found.labels.ndim == 2 else found.labels[len(found.labels) // 2]
-        return found, overlay_png(middle, labels, found.legend)
+        return found, png_bytes(overlay(middle, labels, found.legend))
 
     def segmented(self, sample: Sample, workspace: Workspace) -> tuple[Segmentation, Picture]:
         """Of every page, under one model; and the picture of the middle page."""

@@ -10,9 +10,9 @@ from ..images.picture import Picture, thinned
 LONGEST_SIDE = 1500  # of a picture to look at
 
 
-def tinted(picture: Picture, colors: np.ndarray, strength: np.ndarray) -> bytes:
+def tinted(picture: Picture, colors: np.ndarray, strength: np.ndarray) -> Image.Image:
     layers = Image.fromarray(colors), Image.fromarray(_backdrop(picture)).convert("RGB")
-    return png_bytes(Image.composite(*layers, Image.fromarray((255 * strength).astype(np.uint8))))
+    return Image.composite(*layers, Image.fromarray((255 * strength).astype(np.uint8)))
 
 
 def _backdrop(picture: Picture) -> np.ndarray:
