@@ -33,9 +33,9 @@ Times are on the clock, with all cores and an empty feature cache. A command inc
 
 | Input | Small | Large |
 | --- | --- | --- |
-| Solar cells of ELPV, 300x300, with their classes or grades | 66 | 2,624 |
+| Solar cells of ELPV, 300x300, with their classes or grades | 66 | 656 |
 | One image to explain or map | One cell | 36 cells side by side |
-| Commutators of KolektorSDD, 0.6 megapixels, with label images | 16 | 400 |
+| Commutators of KolektorSDD, 0.6 megapixels, with label images | 16 | 64 |
 | A superalloy to segment, and its precipitates as objects | 512x512 | 64 such images side by side |
 | A shape: bone in micro-CT | One slice, 200x200 | 196 slices side by side |
 | A surface: UIUC photographs | One, 640x480 | 36 side by side |
@@ -57,12 +57,12 @@ def write_inputs(data, large):
 
     cells = pd.read_csv(data / "elpv/elpv.csv").assign(path=lambda table: f"{data}/elpv/" + table.path)
     grades = pd.read_csv(data / "elpv/labels.csv", sep=r"\s+", header=None)[1]
-    step = 1 if large else 40
+    step = 4 if large else 40
     cells[::step].to_csv("cells.csv", index=False)
     cells.drop(columns="label").assign(value=grades)[::step].to_csv("grades.csv", index=False)
     save("cell.png", read("elpv/images/*.png", 36), 6)
     parts = fractcli.list_images(data / "kolektor/kolektor.csv", labels=data / "kolektor")
-    parts[["path", "group", "label_image"]][: None if large else 16].to_csv("parts.csv", index=False)
+    parts[["path", "group", "label_image"]][: 64 if large else 16].to_csv("parts.csv", index=False)
     save("alloy.png", read("pixels/superalloy/test/images/*"), 8)
     save("objects.png", [each == 3 for each in read("pixels/superalloy/test/labels/*")], 8)
     first = read("pixels/superalloy/test/strokes/*")[0]

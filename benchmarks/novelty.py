@@ -7,6 +7,7 @@ python benchmarks/novelty.py speed
 
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -117,4 +118,5 @@ def _least_ms(work):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", fractcli.InputWarning)  # the tables count them
     {"leaves": leaves, "sets": sets, "speed": speed}[sys.argv[1]](*sys.argv[2:])

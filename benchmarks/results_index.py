@@ -23,10 +23,11 @@ INTRODUCTION = (
 REPEATS = Chapter(
     "What repeats exactly",
     [
-        "The command 'make reproduce' writes these tables from the public image sets, with fixed seeds. "
-        "When version 0.2.0 was run again on another machine, the papers' methods, auto and deep gave the "
-        "same figures. The rivals that learn filters or a vocabulary moved by up to 0.4 points. Times "
-        "differ from run to run.",
+        "The command 'make reproduce' writes the tables of the benchmark sets, with fixed seeds. On "
+        "another machine, the papers' own methods, auto and deep have given "
+        "the same figures. The rivals that learn filters or a vocabulary move by up to 0.4 points.",
+        "The tables of speed, copies, small defects, real segmentations and deep_large have commands of "
+        "their own, which the manual names. Times differ from run to run.",
         "fractcli's own methods, and some settings that the papers leave open, were chosen with test "
         "accuracy on these sets in view, so their figures may be somewhat optimistic.",
     ],

@@ -172,8 +172,8 @@ def commands():
         for name, *rest in (
             ("extract", folder, *PLUS),
             ("evaluate", folder, *PLUS),
-            ("train", folder, *PLUS, "-o", "model"),
-            ("predict", "model", folder),
+            ("train", folder, *PLUS, "-o", f"{size}.model"),
+            ("predict", f"{size}.model", folder),
         ):
             ours, theirs = fractcli(name, *rest), command(*PLAIN, name, folder)
             cells = (text for k in (0, 1) for text in (f"{ours[k]:.1f}", ratio(ours[k], theirs[k])))

@@ -86,6 +86,15 @@ def test_the_manual_names_every_descriptor_classifier_and_setting():
     assert [word for word in sorted(words) if f"`{word}`" not in manual] == []
 
 
+def test_the_readme_repeats_the_accuracies_of_the_results():
+    stated = re.findall(r"\d+\.\d±\d\.\d", (ROOT / "README.md").read_text())
+    tables = "".join(
+        (ROOT / f"results/{name}.md").read_text() for name in ("table3", "table_brodatz", "table_auto")
+    )
+    assert stated
+    assert [figure for figure in stated if figure not in tables] == []
+
+
 def test_every_public_name_has_an_example():
     undocumented = [name for name in fractcli.__all__ if ">>>" not in (getattr(fractcli, name).__doc__ or "")]
     assert undocumented == []
