@@ -134,7 +134,7 @@ class SegmentationScores(Result):
                 f"On {tested} held-out images, the found and the true areas of {subject}{beside} overlap by "
                 f"{table.iou.mean():.1f}% ({'mean ' if len(table) > 1 else ''}IoU, where 100% is perfect)."
             )
-            name = table.iou.idxmin()
+            name = str(table.iou.idxmin())
             recall, precision = table.recall.fillna(0)[name], table.precision.fillna(100)[name]
             if len(table) > 1:
                 sentences.append(f"The weakest class is {name}, at {table.iou.min():.1f}%.")
