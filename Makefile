@@ -3,15 +3,27 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FRACTCLI := $(BIN)/fractcli
 FRACTCLI_DATA ?= datasets
-PAPERS := table1 table2 table3 table_brodatz
 TABLES := $(sort $(basename $(notdir $(wildcard configs/table*.yaml))))
-# Where `make reproduce` writes its tables and figures, and where it saves the results behind them.
+# The tables of the papers' own methods; then all of the papers' tables; then our studies.
+PAPERS := table1 table2 table3 table_brodatz
+REPRODUCED := $(PAPERS) table4 table5
+STUDIES := table_auto table_ablation_auto table_augment table_gabor table_histogram table_leaks \
+	table_rivals table_robustness table_settings table_settings_brodatz
+# Tables and figures are written to DRAFTS, and published in OUT once they are whole.
 OUT ?= results
+DRAFTS := build/drafts
+PUBLISH = $(BIN)/python benchmarks/publish.py $@
+# The saved results from which an interrupted run goes on.
 SAVED := build/reproduce
 COMPARED := build/comparisons
+# The commit or tag of this repository beside which `release-speed` and `labels-speed` are timed.
+RELEASE ?= 730d004
 SMOKE := --classes 2 --per-class 6 --results-dir build/smoke/runs --cache-dir build/smoke/cache
 
-.PHONY: demo test test-slow test-deep test-napari pins lint docs bench speed jobs datasets papers copies claims dimensions release-speed evaluate-speed labels-speed tuning-speed measure-speed auto-speed deep-speed scaling stroke-speed novelty novelty-speed mosaics cost segmentation defects reproduce comparisons records index smoke $(TABLES)
+.PHONY: demo test test-slow test-deep test-napari pins lint docs datasets papers smoke $(TABLES) \
+	reproduce dimensions mosaics novelty cost comparisons records defects segmentation copies claims index \
+	speed release-speed labels-speed evaluate-speed tuning-speed measure-speed copies-speed jobs \
+	bench auto-speed deep-speed scaling novelty-speed stroke-speed
 
 demo: $(VENV)/.base
 	$(FRACTCLI) extract demo_flaws --output build/demo/features.csv --force
@@ -52,17 +64,6 @@ docs: $(VENV)/.docs
 	rm -rf build/site build/doctrees docs/generated
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site --doctree-dir build/doctrees . build/site
 
-# benchmarks/run.py lists what PARTS may name.
-bench: $(VENV)/.bench
-	$(BIN)/python benchmarks/run.py $(PARTS)
-
-speed: $(VENV)/.bench
-	$(BIN)/python benchmarks/run.py > $(OUT)/speed.md
-
-# benchmarks/jobs.py says which sets it needs.
-jobs: $(VENV)/.volumes
-	$(BIN)/python benchmarks/jobs.py $(FRACTCLI_DATA) > $(OUT)/table_jobs.md
-
 datasets: $(VENV)/.base
 	$(FRACTCLI) datasets download kth_tips2b uiuc umd 1200tex brodatz
 
@@ -70,39 +71,128 @@ papers: $(VENV)/.base
 	$(FRACTCLI) evaluate $(PAPERS) --results-dir build/papers/runs
 	$(FRACTCLI) report $(PAPERS) --results-dir build/papers/runs --output build/papers --force
 
-copies: $(VENV)/.base
-	$(BIN)/python benchmarks/copies.py found $(FRACTCLI_DATA) > $(OUT)/table_copies.md
-	$(BIN)/python benchmarks/copies.py cost > $(OUT)/table_copies_cost.md
+$(TABLES): $(VENV)/.base
+	$(FRACTCLI) evaluate $@ --results-dir build/$@/runs
+	$(FRACTCLI) report $@ --results-dir build/$@/runs --output build/$@ --force
 
-claims: $(VENV)/.base
-	$(BIN)/python benchmarks/claims.py > $(OUT)/table_claims.md
+# The demo, and every table on two classes of whichever sets are in the data folder.
+smoke: $(VENV)/.base
+	rm -rf build/smoke
+	$(FRACTCLI) evaluate demo $(TABLES) $(SMOKE)
+	$(FRACTCLI) report demo $(TABLES) $(SMOKE) --output build/smoke/report
 
-dimensions: $(VENV)/.base
-	PYTHONPATH=tests $(BIN)/python benchmarks/dimensions.py $(OUT)
+# Accuracy: results/papers and results/studies. A script says at its top which data sets it needs.
 
-# The windows are cut from UIUC. Add folders or listings of your own to SETS.
-SETS ?= $(FRACTCLI_DATA)/uiuc $(FRACTCLI_DATA)/kth_tips2b/KTH-TIPS2-b windows:$(FRACTCLI_DATA)/uiuc
-evaluate-speed: $(VENV)/.base
-	$(BIN)/python benchmarks/evaluating.py $(SETS) > $(OUT)/table_evaluate_speed.md
+# A run that was stopped goes on from its saved results. One that finished starts afresh.
+reproduce: $(VENV)/.deep dimensions
+	if [ -e $(SAVED)/finished ]; then rm -rf $(SAVED); fi
+	$(FRACTCLI) evaluate $(REPRODUCED) $(STUDIES) --results-dir $(SAVED) --resume
+	rm -rf $(DRAFTS)/papers $(DRAFTS)/studies
+	$(FRACTCLI) report $(REPRODUCED) --results-dir $(SAVED) --output $(DRAFTS)/papers
+	$(FRACTCLI) report $(STUDIES) --results-dir $(SAVED) --output $(DRAFTS)/studies
+	$(PUBLISH) $(OUT)/papers $(addprefix $(DRAFTS)/papers/*.,md csv png)
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/studies/*.md
+	$(MAKE) cost mosaics novelty
+	$(MAKE) index
+	mkdir -p $(SAVED) && touch $(SAVED)/finished
 
-# BESIDE is another checkout, such as that of the last release. The sets are those of `segmentation`.
-labels-speed: $(VENV)/.base
-	$(BIN)/python benchmarks/evaluating_labels.py $(FRACTCLI_DATA)/pixels $(BESIDE) > $(OUT)/table_labels_speed.md
+dimensions: $(VENV)/.base | $(DRAFTS)
+	PYTHONPATH=tests $(BIN)/python benchmarks/dimensions.py > $(DRAFTS)/table_dimensions.md
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_dimensions.md
 
-# RELEASE is a commit or a tag of this repository.
-RELEASE ?= 730d004
-release-speed: $(VENV)/.base
-	rm -rf build/release && mkdir -p build/release
-	git archive $(RELEASE) fractcli | tar -x -C build/release
-	$(BIN)/python benchmarks/checkouts.py --avx2 build/release configs/uiuc_bc_l.yaml > $(OUT)/table_release_speed.md
+mosaics: $(VENV)/.base | $(DRAFTS)
+	$(BIN)/python benchmarks/mosaics.py $(FRACTCLI_DATA) > $(DRAFTS)/table_segmentation.md
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_segmentation.md
 
-tuning-speed: $(VENV)/.base
-	$(BIN)/python benchmarks/tuning.py $(FRACTCLI_DATA) > $(OUT)/table_tuning_speed.md
+novelty: $(VENV)/.base | $(DRAFTS)
+	$(BIN)/python benchmarks/novelty.py leaves > $(DRAFTS)/table_unfamiliar.md
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_unfamiliar.md
 
-measure-speed: $(VENV)/.bench
-	$(BIN)/python benchmarks/volumes.py 512 > $(OUT)/table_measure_speed.md
+# The learning curves, and the ranks of Table 4's methods.
+comparisons: $(VENV)/.base
+	$(FRACTCLI) evaluate learning_curves four_sets --results-dir $(COMPARED) --resume
+	rm -rf $(DRAFTS)/comparisons
+	$(FRACTCLI) report learning_curves four_sets --results-dir $(COMPARED) --output $(DRAFTS)/comparisons
+	$(PUBLISH) $(OUT)/studies $(addprefix $(DRAFTS)/comparisons/*.,md png)
 
-# These five print their tables, which results/ does not hold.
+# The row of deep_large, which takes too long to be part of `make reproduce`.
+records: $(VENV)/.deep | $(DRAFTS)
+	$(FRACTCLI) evaluate records --results-dir build/records
+	$(FRACTCLI) report records --results-dir build/records --output $(DRAFTS)/table_auto_large.md --force
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_auto_large.md
+
+# Delete build/defects to run the evaluations afresh.
+defects: $(VENV)/.deep | $(DRAFTS)
+	$(BIN)/python benchmarks/defects.py $(FRACTCLI_DATA) build/defects > $(DRAFTS)/table_defects.md
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_defects.md
+
+segmentation: $(VENV)/.deep | $(DRAFTS)
+	$(BIN)/python benchmarks/segmentation.py $(FRACTCLI_DATA)/pixels > $(DRAFTS)/table_pixels.md
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_pixels.md
+
+copies: $(VENV)/.base | $(DRAFTS)
+	$(BIN)/python benchmarks/copies.py found $(FRACTCLI_DATA) > $(DRAFTS)/table_copies.md
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_copies.md
+
+claims: $(VENV)/.base | $(DRAFTS)
+	$(BIN)/python benchmarks/claims.py > $(DRAFTS)/table_claims.md
+	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_claims.md
+
+# index.html and README.md, from whichever tables are published. Run it after any other target.
+index: $(VENV)/.base
+	$(BIN)/python benchmarks/results_index.py $(OUT)
+
+# Speed: results/speed. Run these one at a time, on an idle machine.
+
+speed: $(VENV)/.bench | $(DRAFTS)
+	$(BIN)/python benchmarks/run.py > $(DRAFTS)/speed.md
+	$(BIN)/python benchmarks/run.py --avx2 measures descriptors classifiers > $(DRAFTS)/speed_avx2.md
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/speed.md $(DRAFTS)/speed_avx2.md
+
+BESIDE_RELEASE = $(BIN)/python benchmarks/checkouts.py --avx2 build/release/$(RELEASE)
+release-speed: $(VENV)/.deep build/release/$(RELEASE) | $(DRAFTS)
+	$(BESIDE_RELEASE) configs/uiuc_bc_l.yaml > $(DRAFTS)/table_release_speed.md
+	$(BESIDE_RELEASE) configs/uiuc_deep.yaml --classes 2 >> $(DRAFTS)/table_release_speed.md
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/table_release_speed.md
+
+labels-speed: $(VENV)/.base build/release/$(RELEASE) | $(DRAFTS)
+	$(BIN)/python benchmarks/evaluating_labels.py $(FRACTCLI_DATA)/pixels build/release/$(RELEASE) \
+		> $(DRAFTS)/table_labels_speed.md
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/table_labels_speed.md
+
+# Add folders or listings of your own to SETS.
+SETS ?= $(addprefix $(FRACTCLI_DATA)/,uiuc elpv/elpv.csv kth_tips2b/KTH-TIPS2-b)
+evaluate-speed: $(VENV)/.base | $(DRAFTS)
+	$(BIN)/python benchmarks/evaluating.py $(SETS) > $(DRAFTS)/table_evaluate_speed.md
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/table_evaluate_speed.md
+
+tuning-speed: $(VENV)/.base | $(DRAFTS)
+	$(BIN)/python benchmarks/tuning.py $(FRACTCLI_DATA) > $(DRAFTS)/table_tuning_speed.md
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/table_tuning_speed.md
+
+measure-speed: $(VENV)/.bench | $(DRAFTS)
+	$(BIN)/python benchmarks/volumes.py 512 > $(DRAFTS)/table_measure_speed.md
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/table_measure_speed.md
+
+copies-speed: $(VENV)/.base | $(DRAFTS)
+	$(BIN)/python benchmarks/copies.py cost > $(DRAFTS)/table_copies_cost.md
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/table_copies_cost.md
+
+jobs: $(VENV)/.deep $(VENV)/.dicom $(VENV)/.volumes | $(DRAFTS)
+	$(BIN)/python benchmarks/jobs.py $(FRACTCLI_DATA) > $(DRAFTS)/table_jobs.md
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/table_jobs.md
+
+# It reads the published Table 4, and times the pretrained network too.
+cost: $(VENV)/.deep | $(DRAFTS)
+	$(BIN)/python benchmarks/cost.py $(FRACTCLI_DATA) $(OUT)/papers/table4.csv $(DRAFTS)
+	$(PUBLISH) $(OUT)/speed $(DRAFTS)/table4_cost.md $(DRAFTS)/table4_cost.png
+
+# The rest print their tables, which results/ does not hold.
+
+# benchmarks/run.py lists what PARTS may name.
+bench: $(VENV)/.bench
+	$(BIN)/python benchmarks/run.py $(PARTS)
+
 auto-speed: $(VENV)/.base
 	$(BIN)/python benchmarks/auto.py
 
@@ -119,67 +209,21 @@ novelty-speed: $(VENV)/.base
 stroke-speed: $(VENV)/.napari
 	xvfb-run -a $(BIN)/python benchmarks/strokes.py $(FRACTCLI_DATA)/pixels
 
-novelty: $(VENV)/.base
-	$(BIN)/python benchmarks/novelty.py leaves > $(OUT)/table_unfamiliar.md
+# What the targets above need.
 
-# It reads table4.csv, and times the pretrained networks too.
-cost: $(VENV)/.deep
-	$(BIN)/python benchmarks/cost.py $(FRACTCLI_DATA) $(OUT)
+$(DRAFTS):
+	mkdir -p $@
 
-mosaics: $(VENV)/.base
-	$(BIN)/python benchmarks/mosaics.py $(FRACTCLI_DATA) $(OUT)
-
-segmentation: $(VENV)/.deep
-	$(BIN)/python benchmarks/segmentation.py $(FRACTCLI_DATA)/pixels $(OUT)
-	$(MAKE) mosaics
-
-# benchmarks/defects.py says which sets it needs. Delete build/defects to run them afresh.
-defects: $(VENV)/.deep
-	$(BIN)/python benchmarks/defects.py $(FRACTCLI_DATA) build/defects > $(OUT)/table_defects.md
-
-# A run that was stopped goes on from its saved results. One that finished starts afresh.
-reproduce: $(VENV)/.deep dimensions
-	if [ -e $(SAVED)/finished ]; then rm -rf $(SAVED); fi
-	$(FRACTCLI) evaluate $(TABLES) --results-dir $(SAVED) --resume
-	$(FRACTCLI) report $(TABLES) --results-dir $(SAVED) --output $(OUT) --force
-	$(MAKE) cost
-	$(MAKE) mosaics
-	$(MAKE) novelty
-	$(MAKE) index
-	mkdir -p $(SAVED) && touch $(SAVED)/finished
-
-# The learning curves, and the ranks of Table 4's methods.
-comparisons: $(VENV)/.base
-	$(FRACTCLI) evaluate learning_curves four_sets --results-dir $(COMPARED) --resume
-	$(FRACTCLI) report learning_curves four_sets --results-dir $(COMPARED) --output $(OUT) --force
-	$(MAKE) index
-
-# The row of deep_large, which alone would double the time of `make reproduce`.
-records: $(VENV)/.deep
-	$(FRACTCLI) evaluate records --results-dir build/records
-	$(FRACTCLI) report records --results-dir build/records --output $(OUT)/table_auto_large.md --force
-	$(FRACTCLI) report records --results-dir build/records --output $(OUT)/table_auto_large.csv --force
-	$(MAKE) index
-
-# index.html and README.md, from whichever tables lie in the folder.
-index: $(VENV)/.base
-	$(BIN)/python benchmarks/results_index.py $(OUT)
-
-$(TABLES): $(VENV)/.base
-	$(FRACTCLI) evaluate $@ --results-dir build/$@/runs
-	$(FRACTCLI) report $@ --results-dir build/$@/runs --output build/$@ --force
-
-# The demo, and every table on two classes of whichever sets are in the data folder.
-smoke: $(VENV)/.base
-	rm -rf build/smoke
-	$(FRACTCLI) evaluate demo $(TABLES) $(SMOKE)
-	$(FRACTCLI) report demo $(TABLES) $(SMOKE) --output build/smoke/report
+build/release/%:
+	git cat-file -e $*
+	mkdir -p $@
+	git archive $* fractcli | tar -x -C $@
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(addprefix $(VENV)/.,test lint docs bench deep napari volumes): $(VENV)/.%: $(VENV)/.base
+$(addprefix $(VENV)/.,test lint docs bench deep dicom napari volumes): $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@

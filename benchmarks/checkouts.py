@@ -25,7 +25,14 @@ import fractcli
 
 ROUNDS = 2  # in which the two sides take turns; the least processor time of each counts
 FEW_IMAGES = ["--classes", 2, "--per-class", 6]
-COLUMNS = ["Checkout", "Processor, s", "Of the other's, %", "Wall, s", "Peak, MB", "Accuracy, %"]
+COLUMNS = [
+    "Checkout",
+    "Processor, s",
+    "Of the first, %",
+    "Wall, s",
+    "Peak, MB",
+    "Accuracy, %",
+]
 
 
 def evaluate(checkout, words):
@@ -46,7 +53,7 @@ def main():
     if len(words) < 2 or not Path(words[0], "fractcli").is_dir():
         raise SystemExit(__doc__)
     other = Path(words.pop(0)).resolve()
-    checkouts = {f"The other ({other.name})": other, "This one": CHECKOUT}
+    checkouts = {other.name: other, "This one": CHECKOUT}
 
     for checkout in checkouts.values():
         evaluate(checkout, [*words, *FEW_IMAGES])  # so that no timed run compiles
@@ -56,7 +63,6 @@ def main():
         for name, checkout in checkouts.items():
             runs[name].append(evaluate(checkout, words))
 
-    print(f"{machine()} Each row is the quickest of {ROUNDS} runs.")
     begin_table(f"`fractcli evaluate {' '.join(words)}` from an empty feature cache", COLUMNS)
     quickest = [min(each, key=lambda run: run[0].processor_seconds) for each in runs.values()]
     other_usage, _ = quickest[0]
@@ -69,6 +75,7 @@ def main():
             f"{usage.peak_bytes / 1e6:.0f}",
             f"{np.mean(result.accuracies):.2f}",
         )
+    print(f"\n{machine()} Each row is the quickest of {ROUNDS} runs.")
 
 
 if __name__ == "__main__":

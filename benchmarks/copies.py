@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import print_header, print_row, timed
+from harness import machine, print_header, print_row, timed
 from PIL import Image, ImageFilter
 from scipy.ndimage import gaussian_filter
 
@@ -270,6 +270,7 @@ def print_cost(counts, scratch):
             f"{cached_seconds:.2f}",
             peak_megabytes,
         )
+    print(f"\n{machine()}")
 
 
 def main():

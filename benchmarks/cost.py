@@ -1,9 +1,9 @@
 """What each method of Table 4 costs, beside its accuracy.
 
-python benchmarks/cost.py DATA_DIR OUT_DIR
+python benchmarks/cost.py DATA_DIR TABLE4_CSV OUT_DIR
 
-It reads OUT_DIR/table4.csv, and writes table4_cost.md and table4_cost.png beside it. Times vary
-between runs and machines, so they stay out of the table itself.
+It writes table4_cost.md and table4_cost.png. Times vary between runs and machines, so they stay
+out of Table 4 itself.
 """
 
 import sys
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from harness import least_seconds
+from harness import least_seconds, machine
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
@@ -26,6 +26,7 @@ NOTES = [
     "Images are 200x200 in KTH-TIPS2b and 640x480 in UIUC. "
     "Learning and classifying are not counted.",
     "¹ Trained on three samples.",
+    machine(),
 ]
 
 
@@ -100,7 +101,7 @@ def cost_table(methods, costs):
 def plot_costs(costs, path):
     """Save a plot of accuracy against time for each data set."""
     figure = Figure((13, 7), dpi=110, layout="constrained")
-    by_dataset = pd.DataFrame(costs).groupby("dataset")
+    by_dataset = pd.DataFrame(costs, columns=Cost._fields).groupby("dataset")
     line_style = {"arrowstyle": "-", "alpha": 0.5, "linewidth": 0.7, "relpos": (0, 0.5)}
 
     for axes, (dataset, rows) in zip(figure.subplots(1, 2), by_dataset, strict=False):
@@ -128,13 +129,10 @@ def plot_costs(costs, path):
     figure.savefig(path, metadata={"Software": None})
 
 
-def main(data_dir, out):
-    results = pd.read_csv(out / "table4.csv").query("status == 'measured'")
+def main(data_dir, table4_file, out):
+    results = pd.read_csv(table4_file).query("status == 'measured'")
     with threadpool_limits(1):
         costs = measure_costs(data_dir, results)
-    if not costs:
-        print("no cost is measured, since Table 4 has no result on KTH-TIPS2b or UIUC")
-        return
 
     table = cost_table(results.method.unique(), costs)
     text = markdown([table]) + "\n![Accuracy against cost](table4_cost.png)\n"

@@ -1,10 +1,7 @@
-"""Write table_dimensions.md: the errors of every method of `measure` on shapes of known dimension.
+"""The errors of every method of `measure` on shapes of known dimension.
 
-PYTHONPATH=tests python benchmarks/dimensions.py OUT_DIR
+PYTHONPATH=tests python benchmarks/dimensions.py
 """
-
-import sys
-from pathlib import Path
 
 import numpy as np
 from shapes import (
@@ -163,7 +160,7 @@ def surface_table():
     return Table("", title, header, [rows], records=[], notes=[note])
 
 
-def main(out):
+def main():
     flat_shapes = known_shapes()
     flat_shapes["Rectangle, 301x77"] = (np.ones((77, 301), bool), 2)
     tables = [
@@ -172,9 +169,8 @@ def main(out):
         spectrum_table(),
         surface_table(),
     ]
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "table_dimensions.md").write_text(markdown(tables), encoding="utf-8")
+    print(markdown(tables))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

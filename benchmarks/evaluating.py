@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import FRACTCLI, arguments, begin_table, print_row, run_command
+from harness import FRACTCLI, arguments, begin_table, machine, print_row, run_command
 from PIL import Image
 
 import fractcli
@@ -100,6 +100,7 @@ def main():
                 folder = Path(source.removeprefix("windows:"))
                 source = write_windows(folder, Path(scratch) / "windows")
             compare(source, options, Path(scratch))
+    print(f"\n{machine()}")
 
 
 if __name__ == "__main__":

@@ -6,20 +6,26 @@ PIXELS_DIR is that of segmentation.py. Each set is evaluated under the default p
 its images in one folder, and under its own split. Every run starts with an empty cache.
 """
 
-import compileall
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import Usage, arguments, begin_table, machine, print_row, run_command
+from harness import (
+    CHECKOUT,
+    Usage,
+    arguments,
+    begin_table,
+    machine,
+    print_row,
+    run_command,
+    write_bytecode,
+)
 
 import fractcli
 
-THIS_CHECKOUT = Path(__file__).resolve().parents[1]
 ROUNDS = 3  # the least time counts, which also leaves out the compilation of kernels
-TITLE = "`evaluate --labels` beside another checkout; processor time on one core"
 COLUMNS = [
     "Set",
     "Images",
@@ -83,7 +89,7 @@ def compare(name, root, other_checkout, start_ups):
     """Print the row of one set under one protocol. The checkouts take turns."""
     our_runs = []
     other_runs = []
-    turns = [(THIS_CHECKOUT, our_runs), (other_checkout, other_runs)]
+    turns = [(CHECKOUT, our_runs), (other_checkout, other_runs)]
     for _ in range(ROUNDS):
         for checkout, runs in turns:
             runs.append(evaluate(checkout, root))
@@ -123,9 +129,10 @@ def main():
     if not names or not all((data / name / "train").is_dir() for name in names):
         raise SystemExit(f"{data} lacks the sets; benchmarks/segmentation.py describes them")
 
-    compileall.compile_dir(other_checkout / "fractcli", quiet=1)
-    start_ups = [start_up_seconds(THIS_CHECKOUT), start_up_seconds(other_checkout)]
-    begin_table(TITLE, COLUMNS)
+    write_bytecode(other_checkout)
+    start_ups = [start_up_seconds(CHECKOUT), start_up_seconds(other_checkout)]
+    title = f"`evaluate --labels` beside {other_checkout.name}; processor time on one core"
+    begin_table(title, COLUMNS)
     for name in names:
         for keeps_split in (False, True):
             with tempfile.TemporaryDirectory() as scratch:

@@ -1,7 +1,6 @@
 """What the benchmarks share: their arguments, inputs, clocks and Markdown tables."""
 
 import compileall
-import io
 import math
 import os
 import platform
@@ -10,9 +9,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from contextlib import contextmanager, redirect_stdout
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -175,21 +172,19 @@ def write_bytecode(checkout):
 
 
 def machine():
-    """Return a sentence on the versions and the processor.
+    """Return a sentence on Python and the processor."""
+    name = get_host_cpu_name()
+    python = platform.python_version()
+    processor = f"{os.cpu_count()} cores ({name}) {vector_instructions()}"
+    return f"Measured with Python {python}, on {processor}."
 
-    Times depend on the vector instructions more than on anything else.
-    """
-    name = os.environ.get("NUMBA_CPU_NAME")
-    if not name:
-        name = get_host_cpu_name()
 
+def vector_instructions():
+    """Return a phrase on the vector instructions in use, which matter most for the times."""
     features = os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features().flatten())
-    vectors = "without AVX-512"
     if "+avx512f" in features:
-        vectors = "with AVX-512"
-
-    versions = f"fractcli {version('fractcli')}, Python {platform.python_version()}"
-    return f"Measured with {versions}, on {os.cpu_count()} cores ({name}) {vectors}."
+        return "with AVX-512"
+    return "without AVX-512"
 
 
 def begin_table(title, columns):
@@ -213,12 +208,3 @@ def print_row(*cells):
 def speed_up(ours, baseline):
     """Return the baseline's time over fractcli's, as text."""
     return f"{baseline / ours:.1f}x"
-
-
-@contextmanager
-def printing_to(path):
-    """Write what the block prints to a file. If the block fails, the file stays as it was."""
-    with redirect_stdout(io.StringIO()) as printed:
-        yield
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(printed.getvalue(), encoding="utf-8")

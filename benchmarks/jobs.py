@@ -2,11 +2,10 @@
 
 python benchmarks/jobs.py DATA [WORD...]    every job, or those whose names hold one of the words
 python benchmarks/jobs.py DATA baselines    the classic methods
-python benchmarks/jobs.py DATA deep         needs the deep extra, and downloads the backbones
 
 DATA holds `uiuc`, `elpv` and `kolektor` (see defects.py), `pixels/superalloy` (see
 segmentation.py), and `bone`: 200 micro-CT slices, from gianthk/ciclope on GitHub.
-Add --avx2 to hold all libraries to AVX2.
+The jobs need the extras deep, dicom and volumes. Add --avx2 to hold all libraries to AVX2.
 """
 
 import os
@@ -21,6 +20,8 @@ from typing import NamedTuple
 import nibabel
 import numpy as np
 import pandas as pd
+import pydicom
+import tifffile
 from harness import FRACTCLI, arguments, begin_table, machine, print_row, run_command, wall_seconds
 from PIL import Image
 from skimage.filters import threshold_otsu
@@ -35,6 +36,7 @@ class InputSize(NamedTuple):
 
     cell_step: int  # every so many solar cells are listed
     commutators: int
+    pages: int  # of the stack to segment
     enlarged: bool  # whether single images are tiled, and the volume is mirrored
 
 
@@ -46,24 +48,33 @@ class Job(NamedTuple):
 
 
 SIZES = {
-    "small": InputSize(cell_step=40, commutators=16, enlarged=False),
-    "large": InputSize(cell_step=4, commutators=64, enlarged=True),
+    "small": InputSize(cell_step=40, commutators=16, pages=5, enlarged=False),
+    "large": InputSize(cell_step=4, commutators=64, pages=64, enlarged=True),
 }
 PRECIPITATE_LABEL = 3  # in the label images of the superalloy
 # The Python function of each command that has another name.
 FUNCTION_NAMES = {"list": "list_images", "measure": "measure_table", "segment": "segment_files"}
+SWEEP = """
+source: cells.csv
+descriptors: [bc]
+sweep:
+  bc.box_sizes: [[2, 4, 8], [2, 4, 8, 16]]
+  classifier: [lda, knn]
+"""
 INPUTS = """
 Times are on the clock, with all cores and an empty feature cache. A command includes its start-up.
 
 | Input | Small | Large |
 | --- | --- | --- |
 | Solar cells of ELPV, 300x300, with their classes or grades | 66 | 656 |
+| The same for `deep` and `deep_large`: up to 50 of a class, in two splits | 66 | 100 |
 | One image to explain or map | One cell | 36 cells side by side |
 | Commutators of KolektorSDD, 0.6 megapixels, with label images | 16 | 64 |
 | A superalloy to segment, and its precipitates as objects | 512x512 | 64 such images side by side |
+| A TIFF stack of the superalloy, with strokes on its first page | 5 pages | 64 pages |
 | A shape: bone in micro-CT | One slice, 200x200 | 196 slices side by side |
 | A surface: UIUC photographs | One, 640x480 | 36 side by side |
-| A volume of bone, as NIfTI | 100³ | 200³, mirrored to 400³ |"""
+| A volume of bone, as NIfTI, a DICOM series or a TIFF stack | 100³ | 200³, mirrored to 400³ |"""
 
 
 def read_images(folder, pattern, limit=200):
@@ -85,6 +96,15 @@ def save_montage(name, images, side, size):
     Image.fromarray(montage(tiles)).save(name)
 
 
+def write_dicom(name, pixels, **elements):
+    """Save an 8-bit image as a DICOM file, with these further elements."""
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID = pydicom.uid.CTImageStorage
+    dataset.update(elements)
+    dataset.set_pixel_data(np.ascontiguousarray(pixels), "MONOCHROME2", bits_stored=8)
+    dataset.save_as(name, enforce_file_format=True)
+
+
 def write_solar_cells(folder, size):
     cells = pd.read_csv(folder / "elpv.csv")
     cells["path"] = f"{folder}/" + cells["path"]
@@ -94,6 +114,14 @@ def write_solar_cells(folder, size):
     graded = cells.drop(columns="label").assign(value=grades)
     graded[:: size.cell_step].to_csv("grades.csv", index=False)
 
+    Path("dicom").mkdir()
+    as_dicom = cells[:: size.cell_step].copy()
+    names = [f"dicom/{index}.dcm" for index in as_dicom.index]
+    for name, path in zip(names, as_dicom.path, strict=True):
+        write_dicom(name, fractcli.read_image(path))
+    as_dicom.assign(path=names).to_csv("dicom.csv", index=False)
+
+    Path("sweep.yaml").write_text(SWEEP)
     save_montage("cell.png", read_images(folder, "images/*.png", 36), 6, size)
 
 
@@ -114,6 +142,14 @@ def write_superalloy(folder, size):
     strokes[: len(first), : len(first)] = first
     Image.fromarray(strokes).save("strokes.png")
 
+    # The same for a stack, whose pages are the images in turn.
+    images = read_images(folder, "images/*")
+    pages = np.array([images[page % len(images)] for page in range(size.pages)])
+    tifffile.imwrite("stack.tif", pages, photometric="minisblack")
+    strokes = np.zeros_like(pages)
+    strokes[0] = first
+    tifffile.imwrite("stack_strokes.tif", strokes, photometric="minisblack")
+
 
 def write_bone(folder, size):
     scan = np.array(read_images(folder, "*.tif"))
@@ -123,7 +159,21 @@ def write_bone(folder, size):
     volume = bone[:100, :100, :100]
     if size.enlarged:
         volume = np.pad(bone, (0, 200), "symmetric")
-    nibabel.save(nibabel.Nifti1Image(volume.astype(np.uint8), np.eye(4)), "bone.nii.gz")
+    volume = volume.astype(np.uint8)
+    nibabel.save(nibabel.Nifti1Image(volume, np.eye(4)), "bone.nii.gz")
+    tifffile.imwrite("bone.tif", volume, photometric="minisblack")
+
+    Path("series").mkdir()
+    series = pydicom.uid.generate_uid()
+    for depth, pixels in enumerate(volume):
+        write_dicom(
+            f"series/{depth:03}.dcm",
+            pixels,
+            SeriesInstanceUID=series,
+            PixelSpacing=[1, 1],
+            ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
+            ImagePositionPatient=[0, 0, depth],
+        )
 
 
 def write_inputs(data, size):
@@ -176,8 +226,13 @@ def everyday_jobs():
         "extract": job("extract", "cells.csv"),
         "evaluate": job("evaluate", "cells.csv"),
         "evaluate, `bc,l`": job("evaluate", "cells.csv", descriptors="bc,l", name="paper"),
+        **descriptor_jobs(["auto,deep", "auto,deep_large"]),
+        "evaluate a sweep of four": Job(
+            ["evaluate", "sweep.yaml"], partial(fractcli.evaluate_all, "sweep.yaml")
+        ),
+        "evaluate DICOM files": job("evaluate", "dicom.csv"),
         "evaluate a regression": job("evaluate", "grades.csv"),
-        "report on two results": job("report", "cells.csv", output="cells.html"),
+        "report": job("report", "cells.csv", output="cells.html"),
         "train": job("train", "cells.csv", sensitivity=90, positive="defect", output="cells.model"),
         "predict": job("predict", "cells.model", "cells.csv"),
         "predict a map": job("predict", "cells.model", "cell.png", map="map.png"),
@@ -190,12 +245,17 @@ def everyday_jobs():
         "segment from strokes": job(
             "segment", "alloy.png", strokes="strokes.png", output="labels.png"
         ),
+        "segment a stack": job(
+            "segment", "stack.tif", strokes="stack_strokes.tif", output="stack_labels.tif"
+        ),
         "segment into regions": job("segment", "alloy.png", regions=2, output="regions.png"),
         "measure a shape": job("measure", "shape.png", foreground="light"),
         "measure like ImageJ": job("measure", "shape.png", foreground="light", like="imagej"),
         "measure a surface": job("measure", "surface.png"),
         "measure objects": job("measure", "objects.png", objects=True, output="objects.csv"),
         "measure a volume": job("measure", "bone.nii.gz", volume=True, foreground="light"),
+        "measure a DICOM series": job("measure", "series", volume=True, foreground="light"),
+        "measure a TIFF stack": job("measure", "bone.tif", volume=True, foreground="light"),
     }
 
 
@@ -204,7 +264,7 @@ def descriptor_jobs(descriptors):
     jobs = {}
     for name in descriptors:
         jobs[f"evaluate, `{name}`"] = job(
-            "evaluate", "cells.csv", descriptors=name, per_class=100, repeats=2
+            "evaluate", "cells.csv", descriptors=name, per_class=50, repeats=2
         )
     return jobs
 
@@ -215,8 +275,6 @@ def select_jobs(words):
         return everyday_jobs()
     if words[0] == "baselines":
         return descriptor_jobs(BASELINES)
-    if words[0] == "deep":
-        return descriptor_jobs(["auto,deep", "auto,deep_large"])
 
     selected = {}
     for name, candidate in everyday_jobs().items():

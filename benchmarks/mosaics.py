@@ -1,6 +1,6 @@
-"""Write table_segmentation.md: pixel accuracy on mosaics of textures, beside scikit-image's.
+"""Pixel accuracy on mosaics of textures, beside scikit-image's.
 
-python benchmarks/mosaics.py DATA_DIR OUT_DIR
+python benchmarks/mosaics.py DATA_DIR
 
 DATA_DIR/mosaics holds Outex_US_00000 as 000.png to 099.png with gt.png, from
 nmevenkamp/pcams-data-wacv2016 on GitHub. The other mosaics are made of the Brodatz plates.
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from harness import print_header, print_row, printing_to
+from harness import print_header, print_row
 from joblib import Parallel, delayed
 from scipy.ndimage import distance_transform_edt
 from scipy.optimize import linear_sum_assignment
@@ -32,7 +32,7 @@ BRODATZ_ROWS = {
 INTRODUCTION = f"""## Segmentation of mosaics of known textures
 
 The Outex mosaics are Outex_US_00000, by Ojala and others.
-Pixels right in percent, under the best matching of labels: the mean (and the worst mosaic).
+Pixel accuracy in percent, under the best matching of labels: the mean (and the worst mosaic).
 The strokes are one cross of {CROSS_LENGTH}x{CROSS_WIDTH} pixels in each region.
 fractcli's settings were chosen on the even-numbered Outex mosaics and on other Brodatz mosaics.
 """
@@ -151,12 +151,11 @@ def print_set(folder, read_mosaics, rows):
         print_row(name, *cells)
 
 
-def main(data, out):
-    with printing_to(out / "table_segmentation.md"):
-        print(INTRODUCTION)
-        print_header(["Mosaics", *METHODS])
-        print_set(data / "mosaics", outex_mosaics, OUTEX_ROWS)
-        print_set(data / "brodatz", brodatz_mosaics, BRODATZ_ROWS)
+def main(data):
+    print(INTRODUCTION)
+    print_header(["Mosaics", *METHODS])
+    print_set(data / "mosaics", outex_mosaics, OUTEX_ROWS)
+    print_set(data / "brodatz", brodatz_mosaics, BRODATZ_ROWS)
 
 
 if __name__ == "__main__":

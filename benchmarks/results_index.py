@@ -2,7 +2,8 @@
 
 python benchmarks/results_index.py OUT_DIR
 
-It measures nothing, and takes a few seconds.
+The tables lie in its folders papers, studies and speed. It measures nothing,
+and takes a few seconds.
 """
 
 import re
@@ -23,6 +24,10 @@ INTRODUCTION = (
     "measures of their texture. It has its own implementation of each method, and runs it on the "
     "papers' image sets."
 )
+CONTENTS = (
+    "[index.html](index.html) has all of this on one page. The folder `papers` holds the papers' "
+    "tables, as Markdown and CSV, and their figures. Our own work is in `studies` and `speed`."
+)
 # What begins the titles of a file whose own do not say what they are about.
 TOPICS = {"table_dimensions": "Fractal dimensions: ", "table_pixels": "Labelling pixels: "}
 # By the end of a figure's name.
@@ -35,16 +40,16 @@ CAPTIONS = {
 REPEATABILITY = Chapter(
     "What repeats exactly",
     [
-        "The command 'make reproduce' writes the tables of the benchmark sets, with fixed seeds. "
-        "On another machine, the papers' own methods, auto and deep have given the same figures. "
-        "The baselines that learn filters or a vocabulary move by up to 0.4 points.",
-        "The learning curves, the ranks, and the tables of speed, copies, small defects, real "
-        "segmentations and deep_large have commands of their own, which the manual names. Times "
+        "The command 'make reproduce' writes the papers' tables with fixed seeds. On other "
+        "machines, the papers' own methods have given the same figures. The baselines that learn "
+        "filters or a vocabulary move by a few tenths of a point, as do the pretrained networks.",
+        "Each table ends with the command that wrote it, and the version of fractcli. Times "
         "differ from run to run.",
         "fractcli's own methods, and some settings that the papers leave open, were chosen with "
         "test accuracy on these sets in view, so their figures may be somewhat optimistic.",
     ],
 )
+SPEED = "Speed"
 
 
 def text_of(node):
@@ -149,26 +154,19 @@ def insert_figure(exhibits, file):
 
 
 def collect_exhibits(folder):
-    """Return what the Markdown files show, and then the pictures and CSV files that none shows."""
+    """Return what the Markdown files show, and then the pictures that none shows."""
     exhibits = []
     for file in sorted(folder.glob("*.md")):
-        if file.stem != "README":
-            exhibits += exhibits_in(file)
+        exhibits += exhibits_in(file)
 
     shown = {exhibit.name for exhibit in exhibits if isinstance(exhibit, Illustration)}
     for file in sorted(folder.glob("*.png")):
         if file.stem not in shown:
             insert_figure(exhibits, file)
-
-    for file in sorted(folder.glob("*.csv")):
-        if not file.with_suffix(".md").exists():
-            cells = pd.read_csv(file, dtype=str, keep_default_na=False)
-            rows = cells.to_numpy().tolist()
-            exhibits.append(Table(file.name, file.name, list(cells), [rows], records=[]))
     return exhibits
 
 
-def linked(exhibits):
+def linked(exhibits, folder):
     """Return the lines of a list that links each file, under the titles of what it holds."""
     titles_by_file = {}
     for exhibit in exhibits:
@@ -185,11 +183,11 @@ def linked(exhibits):
         topic = first.partition(": ")[0] + ": "
         others = [title.removeprefix(topic) for title in others]
         text = markdown_text("; ".join([first, *others]))
-        lines.append(f"- [{text}]({file})")
+        lines.append(f"- [{text}]({folder}/{file})")
     return lines
 
 
-def embedded(exhibits):
+def embedded(exhibits, folder):
     """Return the lines that show each exhibit in full."""
     lines = []
     for exhibit in exhibits:
@@ -198,29 +196,33 @@ def embedded(exhibits):
             demoted = "#" + markdown([exhibit])
             lines.append(demoted.removeprefix("### \n\n"))
         else:
-            image = f"![{exhibit.name}]({exhibit.name}.png)"
+            image = f"![{exhibit.name}]({folder}/{exhibit.name}.png)"
             lines += [image, "", markdown_text(exhibit.caption), ""]
     return lines
 
 
 def readme(parts):
     """Return the text of README.md. The papers' tables stand in it, and the others are linked."""
-    lines = [f"# {TITLE}", "", "[index.html](index.html) has all of this on one page.", ""]
+    lines = [f"# {TITLE}", "", CONTENTS, ""]
     for chapter in parts:
         lines += [f"## {chapter.title}", ""]
         for paragraph in chapter.paragraphs:
             lines += [markdown_text(paragraph), ""]
         if chapter.title == OWN_STUDIES:
-            lines += linked(chapter.exhibits)
+            lines += [*linked(chapter.exhibits, "studies"), ""]
+        elif chapter.title == SPEED:
+            lines += linked(chapter.exhibits, "speed")
         else:
-            lines += embedded(chapter.exhibits)
+            lines += embedded(chapter.exhibits, "papers")
     return "\n".join(lines).rstrip() + "\n"
 
 
 def main(out):
-    summary, *others = chapters(collect_exhibits(out))
+    exhibits = collect_exhibits(out / "papers") + collect_exhibits(out / "studies")
+    summary, *others = chapters(exhibits)
     summary = summary._replace(paragraphs=[INTRODUCTION, *summary.paragraphs])
-    parts = [summary, REPEATABILITY, *others]
+    speed = Chapter(SPEED, exhibits=collect_exhibits(out / "speed"))
+    parts = [summary, REPEATABILITY, *others, speed]
     (out / "index.html").write_text(page_of(TITLE, parts), "utf-8", newline="\n")
     (out / "README.md").write_text(readme(parts), "utf-8", newline="\n")
 

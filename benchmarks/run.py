@@ -32,6 +32,7 @@ from harness import (
     run_command,
     run_uncached,
     speed_up,
+    vector_instructions,
     write_set,
 )
 from PIL import Image
@@ -335,7 +336,7 @@ def main():
     if any(name not in PARTS for name in names):
         raise SystemExit(__doc__)
 
-    print("# Speed beside tuned library code\n")
+    print(f"# Speed beside tuned library code, {vector_instructions()}\n")
     print(f"{machine()} A ratio is the baseline's time over fractcli's.")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), threadpool_limits(1):
         os.environ["FRACTCLI_RESULTS"] = f"{scratch}/runs"

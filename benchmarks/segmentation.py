@@ -1,6 +1,6 @@
-"""Write table_pixels.md: segmentation of real images beside a tuned random forest, and its cost.
+"""Segmentation of real images beside a tuned random forest, and its cost.
 
-python benchmarks/segmentation.py PIXELS_DIR OUT_DIR
+python benchmarks/segmentation.py PIXELS_DIR
 
 PIXELS_DIR holds NAME/{train,test}/{images,labels,strokes}/*.png, where label 1 is the background.
 Times are processor time on one thread. The rows with `deep` need that extra.
@@ -20,7 +20,6 @@ from harness import (
     least_seconds,
     print_header,
     print_row,
-    printing_to,
     timed,
     with_peak_bytes,
 )
@@ -301,12 +300,12 @@ def print_painting_and_large_image(folder):
     )
 
 
-def main(data, out):
+def main(data):
     missing = [name for name in SETS if not (data / name).is_dir()]
     if missing:
         sys.exit(f"{data} lacks the sets {', '.join(missing)}\n{SOURCES}")
 
-    with threadpool_limits(1), printing_to(out / "table_pixels.md"):
+    with threadpool_limits(1):
         rows = score_sets(data)
         print_ious(rows)
         print_areas(rows)

@@ -12,7 +12,16 @@ from functools import partial
 
 import numpy as np
 import plain_shapes
-from harness import arguments, begin_table, each_of, print_row, race, speed_up, with_peak_bytes
+from harness import (
+    arguments,
+    begin_table,
+    each_of,
+    machine,
+    print_row,
+    race,
+    speed_up,
+    with_peak_bytes,
+)
 from numpy.testing import assert_allclose
 from scipy import ndimage
 from threadpoolctl import threadpool_limits
@@ -126,6 +135,7 @@ def main(side=256):
         compare(f"{side}³ volume", trabecular_shape(side, 3).view(np.uint8), volume=True)
         compare("2048² shape", trabecular_shape(2048, 2).view(np.uint8))
         compare("1,000 objects", star_labels(25).astype(np.uint16), objects=True)
+    print(f"\n{machine()}")
 
 
 if __name__ == "__main__":

@@ -86,6 +86,6 @@ def explain(
 
     explained = explanation.explain(model, image, label, output=output, force=force, **options)
     tell(
-        f"wrote {output}: orange speaks for '{explained.label}' "
+        f"wrote {output}: orange is evidence for '{explained.label}' "
         f"(p = {explained.probability:.2f}), blue against"
     )

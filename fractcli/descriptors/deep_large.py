@@ -51,7 +51,7 @@ class DeepLarge(NetworkDescriptor):
         self,
         backbone: str = "vit_base_patch14_dinov2.lvd142m",
         weights: Path | None = None,
-        size: int = 168,
+        size: int = 224,
         float32: bool = False,
         all_tokens: bool = False,
     ) -> None:

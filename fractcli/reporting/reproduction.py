@@ -142,7 +142,7 @@ _LEGEND = {
     ),
     "added, ours": "Rows that are not in the paper: further known methods, and fractcli's own",
     "Ratio, 4.1x": (
-        "In a table of speed, the time of a baseline (or rival) over fractcli's, unless its title "
+        "In a table of speed, the time of a baseline over fractcli's, unless its title "
         "says otherwise. Above 1, fractcli is faster. docs/reference/speed.md has the baselines"
     ),
     "LBP": (
