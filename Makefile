@@ -7,8 +7,7 @@ TABLES := $(sort $(basename $(notdir $(wildcard configs/table*.yaml))))
 # The tables of the papers' own methods; then all of the papers' tables; then our studies.
 PAPERS := table1 table2 table3 table_brodatz
 REPRODUCED := $(PAPERS) table4 table5
-STUDIES := table_auto table_ablation_auto table_augment table_gabor table_histogram table_leaks \
-	table_rivals table_robustness table_settings table_settings_brodatz
+STUDIES := $(filter-out $(REPRODUCED),$(TABLES))
 # Tables and figures are written to DRAFTS, and published in OUT once they are whole.
 OUT ?= results
 DRAFTS := build/drafts
@@ -92,8 +91,7 @@ reproduce: $(VENV)/.deep dimensions
 	$(FRACTCLI) report $(STUDIES) --results-dir $(SAVED) --output $(DRAFTS)/studies
 	$(PUBLISH) $(OUT)/papers $(addprefix $(DRAFTS)/papers/*.,md csv png)
 	$(PUBLISH) $(OUT)/studies $(DRAFTS)/studies/*.md
-	$(MAKE) cost mosaics novelty
-	$(MAKE) index
+	$(MAKE) mosaics novelty cost index
 	mkdir -p $(SAVED) && touch $(SAVED)/finished
 
 dimensions: $(VENV)/.base | $(DRAFTS)
@@ -108,7 +106,7 @@ novelty: $(VENV)/.base | $(DRAFTS)
 	$(BIN)/python benchmarks/novelty.py leaves > $(DRAFTS)/table_unfamiliar.md
 	$(PUBLISH) $(OUT)/studies $(DRAFTS)/table_unfamiliar.md
 
-# The learning curves, and the ranks of Table 4's methods.
+# The learning curves, and the ranks of Table 4's methods. Delete build/comparisons to start afresh.
 comparisons: $(VENV)/.base
 	$(FRACTCLI) evaluate learning_curves four_sets --results-dir $(COMPARED) --resume
 	rm -rf $(DRAFTS)/comparisons
@@ -215,9 +213,10 @@ $(DRAFTS):
 	mkdir -p $@
 
 build/release/%:
-	git cat-file -e $*
-	mkdir -p $@
-	git archive $* fractcli | tar -x -C $@
+	mkdir -p $@.part
+	git archive --output $@.tar $* fractcli
+	tar -xf $@.tar -C $@.part
+	mv $@.part $@
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -10,6 +10,7 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
+from harness import begin_table, print_row
 
 import fractcli
 from fractcli.classification.shortcuts import find_shortcut
@@ -132,16 +133,6 @@ def names_a_shortcut(rng, n_specimens):
     return bool(find_shortcut(metadata, targets, splits, groups, skill=0).fact)
 
 
-def print_row(cells):
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def begin_table(title, header):
-    print(f"## {title}\n")
-    print_row(header)
-    print_row(["---"] * len(header))
-
-
 def main(n_studies):
     header = ["Protocol", "Specimens", "Design", "True balanced accuracy"]
     header += ["Coverage, accuracy", "Coverage, balanced", "Better than guessing"]
@@ -150,14 +141,14 @@ def main(n_studies):
     for protocol, n_specimens, design, distance in kinds:
         outcome = simulate(n_studies, n_specimens, design, distance, protocol)
         figures = [outcome.accuracy, *outcome.coverage, outcome.significant]
-        print_row([protocol, str(n_specimens), design, *(f"{each:.1f}" for each in figures)])
-    print(f"\n{NOTE}\n")
+        print_row(protocol, n_specimens, design, *(f"{each:.1f}" for each in figures))
+    print(f"\n{NOTE}")
 
     begin_table(f"False shortcuts, in % of {n_studies} studies", ["Specimens", "Named"])
     for n_specimens in SPECIMEN_COUNTS:
         rng = np.random.default_rng(0)
         named = [names_a_shortcut(rng, n_specimens) for _ in range(n_studies)]
-        print_row([str(n_specimens), f"{100 * np.mean(named):.1f}"])
+        print_row(n_specimens, f"{100 * np.mean(named):.1f}")
 
 
 if __name__ == "__main__":

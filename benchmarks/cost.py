@@ -101,7 +101,7 @@ def cost_table(methods, costs):
 def plot_costs(costs, path):
     """Save a plot of accuracy against time for each data set."""
     figure = Figure((13, 7), dpi=110, layout="constrained")
-    by_dataset = pd.DataFrame(costs, columns=Cost._fields).groupby("dataset")
+    by_dataset = pd.DataFrame(costs).groupby("dataset")
     line_style = {"arrowstyle": "-", "alpha": 0.5, "linewidth": 0.7, "relpos": (0, 0.5)}
 
     for axes, (dataset, rows) in zip(figure.subplots(1, 2), by_dataset, strict=False):
@@ -133,6 +133,8 @@ def main(data_dir, table4_file, out):
     results = pd.read_csv(table4_file).query("status == 'measured'")
     with threadpool_limits(1):
         costs = measure_costs(data_dir, results)
+    if not costs:
+        raise SystemExit(f"no cost is measured: Table 4 or {data_dir} lacks KTH-TIPS2b and UIUC")
 
     table = cost_table(results.method.unique(), costs)
     text = markdown([table]) + "\n![Accuracy against cost](table4_cost.png)\n"

@@ -6,51 +6,35 @@ PIXELS_DIR is that of segmentation.py. Each set is evaluated under the default p
 its images in one folder, and under its own split. Every run starts with an empty cache.
 """
 
+import os
 import shutil
-import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
 
+from checkouts import python_of, quickest_runs
 from harness import (
     CHECKOUT,
-    Usage,
     arguments,
     begin_table,
     machine,
     print_row,
     run_command,
-    write_bytecode,
 )
-
-import fractcli
 
 ROUNDS = 3  # the least time counts, which also leaves out the compilation of kernels
 COLUMNS = [
     "Set",
     "Images",
     "Protocol",
-    "Seconds",
-    "The other's",
-    "Share",
-    "Share after start-up",
+    "Time, s",
+    "Baseline time, s",
+    "Relative time",
+    "The same, less start-up",
     "Peak, GB",
-    "The other's",
+    "Baseline peak, GB",
     "IoU",
-    "The other's",
+    "Baseline IoU",
 ]
-
-
-class Run(NamedTuple):
-    """What one evaluation took, and its result."""
-
-    usage: Usage
-    result: fractcli.SegmentationScores
-
-
-def python_of(checkout):
-    """Return the command line of a Python that imports fractcli from a checkout."""
-    return ["env", f"PYTHONPATH={checkout}", "OPENBLAS_NUM_THREADS=1", sys.executable, "-P"]
 
 
 def copy_set(folder, root, keeps_split):
@@ -64,16 +48,6 @@ def copy_set(folder, root, keeps_split):
             shutil.copy(file, target / f"{number:03}.png")
 
 
-def evaluate(checkout, root):
-    """Return the `Run` of a checkout on the set in `root`."""
-    with tempfile.TemporaryDirectory() as scratch:
-        results_dir = Path(scratch) / "runs"
-        command = ["-m", "fractcli", "evaluate", root / "images", "--labels", root / "labels"]
-        options = ["--jobs=1", "--cache-dir", Path(scratch) / "cache", "--results-dir", results_dir]
-        usage = run_command(*python_of(checkout), *command, *options)
-        return Run(usage, fractcli.load_result(next(results_dir.glob("*.json"))))
-
-
 def start_up_seconds(checkout):
     """Return the time in which a checkout imports what `evaluate` needs."""
     script = "import gc; gc.disable(); import fractcli.cli, fractcli.api; gc.freeze()"
@@ -81,21 +55,10 @@ def start_up_seconds(checkout):
     return min(usage.processor_seconds for usage in usages)
 
 
-def fastest(runs):
-    return min(runs, key=lambda run: run.usage.processor_seconds)
-
-
 def compare(name, root, other_checkout, start_ups):
-    """Print the row of one set under one protocol. The checkouts take turns."""
-    our_runs = []
-    other_runs = []
-    turns = [(CHECKOUT, our_runs), (other_checkout, other_runs)]
-    for _ in range(ROUNDS):
-        for checkout, runs in turns:
-            runs.append(evaluate(checkout, root))
-        turns.reverse()  # so that neither always goes first
-    ours = fastest(our_runs)
-    other = fastest(other_runs)
+    """Print the row of one set under one protocol."""
+    words = [root / "images", "--labels", root / "labels", "--jobs=1"]
+    ours, other = quickest_runs([CHECKOUT, other_checkout], words, ROUNDS)
 
     seconds = ours.usage.processor_seconds
     other_seconds = other.usage.processor_seconds
@@ -129,7 +92,7 @@ def main():
     if not names or not all((data / name / "train").is_dir() for name in names):
         raise SystemExit(f"{data} lacks the sets; benchmarks/segmentation.py describes them")
 
-    write_bytecode(other_checkout)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     start_ups = [start_up_seconds(CHECKOUT), start_up_seconds(other_checkout)]
     title = f"`evaluate --labels` beside {other_checkout.name}; processor time on one core"
     begin_table(title, COLUMNS)
@@ -138,7 +101,7 @@ def main():
             with tempfile.TemporaryDirectory() as scratch:
                 copy_set(data / name, Path(scratch), keeps_split)
                 compare(name, Path(scratch), other_checkout, start_ups)
-    print(f"\nStart-up takes {start_ups[0]:.1f} s, and the other's {start_ups[1]:.1f} s.")
+    print(f"\nStart-up takes {start_ups[0]:.1f} s, and the baseline's {start_ups[1]:.1f} s.")
     print(machine())
 
 

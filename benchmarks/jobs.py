@@ -227,9 +227,7 @@ def everyday_jobs():
         "evaluate": job("evaluate", "cells.csv"),
         "evaluate, `bc,l`": job("evaluate", "cells.csv", descriptors="bc,l", name="paper"),
         **descriptor_jobs(["auto,deep", "auto,deep_large"]),
-        "evaluate a sweep of four": Job(
-            ["evaluate", "sweep.yaml"], partial(fractcli.evaluate_all, "sweep.yaml")
-        ),
+        "evaluate a sweep of four": job("evaluate", "sweep.yaml"),
         "evaluate DICOM files": job("evaluate", "dicom.csv"),
         "evaluate a regression": job("evaluate", "grades.csv"),
         "report": job("report", "cells.csv", output="cells.html"),

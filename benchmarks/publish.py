@@ -14,6 +14,10 @@ import fractcli
 
 
 def main(target, folder, files):
+    missing = [str(file) for file in files if not file.is_file()]
+    if missing:
+        raise SystemExit(f"nothing is published, since these are missing: {', '.join(missing)}")
+
     signature = f"Written by `make {target}` with fractcli {fractcli.__version__}."
     folder.mkdir(parents=True, exist_ok=True)
     for file in files:

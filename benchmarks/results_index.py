@@ -43,8 +43,8 @@ REPEATABILITY = Chapter(
         "The command 'make reproduce' writes the papers' tables with fixed seeds. On other "
         "machines, the papers' own methods have given the same figures. The baselines that learn "
         "filters or a vocabulary move by a few tenths of a point, as do the pretrained networks.",
-        "Each table ends with the command that wrote it, and the version of fractcli. Times "
-        "differ from run to run.",
+        "Each Markdown file ends with the command that wrote it, and the version of fractcli. "
+        "Times differ from run to run.",
         "fractcli's own methods, and some settings that the papers leave open, were chosen with "
         "test accuracy on these sets in view, so their figures may be somewhat optimistic.",
     ],

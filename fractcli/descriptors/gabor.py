@@ -119,7 +119,7 @@ class Gabor(Descriptor):
             gains = _squared_gains(settings, height, width, rows.start, rows.stop)
             energies += weighted_sums(gains, half_power(spectrum[rows], width, padding=BLOCK))
 
-        # Each frequency has met both the filter and its mirror image, so the energies are doubled.
+        # The gains add each filter's mirror image, which counts every frequency twice.
         return np.sqrt(energies) / (LEVEL * math.sqrt(2))
 
 

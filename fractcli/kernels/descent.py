@@ -78,22 +78,22 @@ def column_moments(rows: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, n
 
 @bare_kernel
 def scaled_differences(
-    rows: np.ndarray, ones: np.ndarray, others: np.ndarray, scale: np.ndarray, out: np.ndarray
+    rows: np.ndarray, first: np.ndarray, second: np.ndarray, scale: np.ndarray, out: np.ndarray
 ) -> None:
-    """Compute `scale * (rows[ones] - rows[others])`.
+    """Compute `scale * (rows[first] - rows[second])`.
 
     Parameters
     ----------
     rows : (rows, features) ndarray
-    ones, others : (size,) ndarray of int
+    first, second : (size,) ndarray of int
     scale : (features,) ndarray
     out : (size, features) ndarray
         Output.
     """
     widest_vectors()
-    for at in range(len(ones)):
-        one = rows[ones[at]]
-        other = rows[others[at]]
+    for at in range(len(first)):
+        one = rows[first[at]]
+        other = rows[second[at]]
         target = out[at]
         for k in range(len(target)):
             target[k] = scale[k] * (one[k] - other[k])
@@ -161,26 +161,26 @@ def shift_logits(sums: np.ndarray, biases: np.ndarray) -> None:
 
 
 @bare_kernel
-def through_softmax(
-    odds: np.ndarray, totals: np.ndarray, classes: np.ndarray, bias_gradient: np.ndarray
+def cross_entropy_backward(
+    exp_logits: np.ndarray, totals: np.ndarray, classes: np.ndarray, bias_gradient: np.ndarray
 ) -> None:
     """Turn the exponentials of logits into the gradient of the mean cross-entropy.
 
     Parameters
     ----------
-    odds : (size, classes) ndarray
+    exp_logits : (size, classes) ndarray
         Updated: the gradient with respect to each logit.
     totals : (size,) ndarray
-        The sum of each row of `odds`.
+        The sum of each row of `exp_logits`.
     classes : (size,) ndarray of int
         The true ones, counted from 0.
     bias_gradient : (classes,) ndarray
         Output: that gradient, summed over the batch.
     """
-    size = np.float32(len(odds))
+    size = np.float32(len(exp_logits))
     bias_gradient[:] = 0
-    for at in range(len(odds)):
-        row = odds[at]
+    for at in range(len(exp_logits)):
+        row = exp_logits[at]
         for k in range(len(row)):
             is_true = np.float32(k == classes[at])
             row[k] = (row[k] / totals[at] - is_true) / size
@@ -188,7 +188,7 @@ def through_softmax(
 
 
 @bare_kernel
-def through_relu(errors: np.ndarray, activations: np.ndarray, bias_gradient: np.ndarray) -> None:
+def relu_backward(errors: np.ndarray, activations: np.ndarray, bias_gradient: np.ndarray) -> None:
     """Propagate errors back through the ReLU, and sum them over the batch.
 
     Parameters

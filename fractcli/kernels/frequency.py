@@ -37,8 +37,8 @@ def half_spectrum(surface: np.ndarray) -> np.ndarray:
     if surface.itemsize == 1:
         scale = LEVEL  # the units of height in one 8-bit grey level
 
-    # Keep the rounding of these steps, and this library's transform. On a small image the first
-    # ring holds only their rounding error, and a stored model may have scaled it up.
+    # Keep the rounding of these steps, and SciPy's transform. On a small image the first ring holds
+    # only the DC term, which is rounding error, and a stored model may have standardised it.
     centred = np.empty(surface.shape, np.float32)
     _centre(surface, scale, centred)
     return fft.rfftn(centred, norm="forward")

@@ -88,7 +88,7 @@ def _count_blocks(gaussians: Gaussians, ys: np.ndarray, n_columns: int, ends: np
     n_blocks = 0
     for index in range(len(ends)):
         for y in ys:
-            start, stop, _, _ = _run(gaussians, index, y, n_columns)
+            start, stop, _, _ = _row_support(gaussians, index, y, n_columns)
             n_blocks += len(range(start, stop, BLOCK))
         ends[index] = n_blocks
 
@@ -102,17 +102,17 @@ def _fill_blocks(
     positions: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Fill the `positions` and `values` of a `SparseWeights`. `ramp` counts from 0 to BLOCK."""
+    """Fill the `positions` and `values` of a `SparseWeights`. `ramp` is arange(BLOCK)."""
     widest_vectors()
     steps = lanes.load_part(ramp, 0, BLOCK)
     block = 0
     for index in range(len(gaussians.peak_x)):
         curvature = gaussians.curvature[index]
         for row in range(len(ys)):
-            start, stop, middle, least = _run(gaussians, index, ys[row], n_columns)
+            start, stop, middle, row_exponent = _row_support(gaussians, index, ys[row], n_columns)
             for x in range(start, stop, BLOCK):
                 offsets = steps + (x - middle)
-                exponents = offsets * offsets * curvature + least
+                exponents = offsets * offsets * curvature + row_exponent
                 weights = lanes.where(exponents <= _CUTOFF, _decay(exponents), 0)
                 lanes.store(values, block * BLOCK, weights)
                 positions[block] = row * (n_columns + BLOCK) + x
@@ -144,25 +144,29 @@ def _add_products(
 
 
 @inlined
-def _run(
+def _row_support(
     gaussians: Gaussians, index: int, y: float, n_columns: int
 ) -> tuple[int, int, float, float]:
-    """Return the columns of a row that lie within the cutoff, their middle, and its exponent."""
+    """Return a row's first and stop column within the cutoff, its peak's x, and its exponent."""
     rise = y - gaussians.peak_y[index]
     middle = gaussians.peak_x[index] + gaussians.shear[index] * rise
-    least = gaussians.falloff[index] * rise * rise
-    if least > _CUTOFF:
-        return 0, 0, middle, least
+    row_exponent = gaussians.falloff[index] * rise * rise
+    if row_exponent > _CUTOFF:
+        return 0, 0, middle, row_exponent
 
-    reach = math.sqrt((_CUTOFF - least) / gaussians.curvature[index])
+    reach = math.sqrt((_CUTOFF - row_exponent) / gaussians.curvature[index])
     start = max(math.ceil(middle - reach), 0)
     stop = min(math.floor(middle + reach) + 1, n_columns)
-    return start, stop, middle, least
+    return start, stop, middle, row_exponent
 
 
 @inlined
 def _decay(exponents: Any) -> Any:
-    """Return exp(-exponent) in each lane, by scaling and squaring. It holds up to the cutoff."""
+    """Return exp(-exponent) in each lane, for exponents up to the cutoff.
+
+    Vectors have no exp instruction. This is scaling and squaring: a Taylor series gives
+    exp(-exponent / 32), which is then squared five times.
+    """
     x = exponents * (-1 / 32)
 
     # The Taylor series of exp(x) - 1, by Horner's rule. Adding the 1 now would lose digits.

@@ -66,7 +66,8 @@ class GlidingBoxes:
             raise InputError(f"too small: no box of side {longest} fits inside")
 
         # Pairs are counted only in a rectangle, and only for boxes whose mass fits a byte.
-        self._saving_if_empty = 0  # by counting the pairs of one plane
+        # This is the time that it would save on an empty plane.
+        self._saving_if_empty = 0
         if domain.region is None and longest <= BYTE_SIDE:
             touching = (domain.height + self.sides - 1) * (domain.width + self.sides - 1)
             overhanging = touching - self.positions
@@ -98,7 +99,8 @@ class GlidingBoxes:
         if savings[is_sparse].sum() <= _COST_OF_STARTING:
             return moments, all_dense
 
-        # The first two sums are over all the boxes that touch the rectangle.
+        # Sum over every box that touches the rectangle, so that each pixel lies in side² boxes.
+        # Then subtract the boxes that overhang its edge.
         sparse = words[is_sparse]
         moments[is_sparse, :, 0] = np.outer(areas[is_sparse], self.sides**2)
         moments[is_sparse, :, 1] = squared_masses(sparse, self.sides)

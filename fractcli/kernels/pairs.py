@@ -2,7 +2,7 @@
 
 The *window* of a set pixel is the 16 rows of 32 bits that start in its own row, 16 columns to its
 left. The number of windows in which one bit is set is the number of pairs at that displacement.
-All 512 bits are counted at once, by a tree of carry-save adders (a positional population count).
+All 512 bits are counted at once, as a positional population count by Harley-Seal carry-save adders.
 Its counters are bit-sliced: one vector holds the same binary digit of them all.
 
 The image is read in *strips*: 32 columns of their own, with 16 more on each side, a word to a row.
@@ -25,8 +25,9 @@ _ONE = np.uint64(1)  # with a signed 1, Numba would compute in signed integers
 def squared_masses(words: np.ndarray, sides: np.ndarray) -> np.ndarray:
     """Return the sum of the squared masses of all the gliding boxes that touch each plane.
 
-    The square of a box's mass is the number of ordered pairs in it. So the sum counts each pair
-    once for every box that holds both its pixels, which depends only on their displacement.
+    The square of a box's mass is the number of ordered pairs in it, counting each pixel with
+    itself. So for the side r and the autocorrelation A, the result is the sum of
+    A(dx, dy) (r - |dx|) (r - |dy|) over all |dx| < r and |dy| < r.
 
     Parameters
     ----------
@@ -58,10 +59,11 @@ def _pair_counts(words: np.ndarray) -> np.ndarray:
     """
     count, columns, height = words.shape
     strip = np.zeros(height + _ROWS, np.uint64)
-    most_windows = _BITS * (height + 4)  # a strip's pixels, and some empty windows
+    # One for each pixel of a strip, and room for the empty ones that round a count up to four.
+    most_windows = _BITS * (height + 4)
     queue = np.empty(most_windows, np.uint64)
     carries = lanes.aligned_empty((most_windows // 4, _ROWS), np.uint32)
-    levels = (columns * lanes.COUNT * height).bit_length()
+    levels = (columns * lanes.COUNT * height).bit_length()  # enough to count a whole plane
     digits = lanes.aligned_empty((levels, _ROWS), np.uint32)
     counts = np.empty((count, _BITS, _ROWS), np.uint32)
     _count_pairs(words, strip, queue, carries, digits, counts)

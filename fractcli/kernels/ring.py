@@ -308,8 +308,8 @@ def _compare_between(
 ) -> Any:
     """Return the bits of `compare_ring` for one sample that lies between pixels.
 
-    To widen bytes in their order, and to narrow the results, takes as long as the arithmetic. So
-    each 32-bit lane keeps its four pixels, and they take turns.
+    Widening the bytes to int32 and back would cost as much as the arithmetic. So they are viewed as
+    int32 lanes of four pixels each, and pass k extracts byte k of every lane by a shift and a mask.
     """
     # The four pixels round the sample are a and b above, and c and d below.
     a = lanes.load(pixels, at + offsets[0])
@@ -319,17 +319,19 @@ def _compare_between(
     total_weight = weights[0] + weights[1] + weights[2] + weights[3]  # ONE, but for rounding
 
     is_below = lanes.reinterpret(centres, np.int32) & 0
-    for turn in range(4):
-        # The right pixels are the left ones of the next turn, or else have no weight.
-        right_above = _byte(b, turn)
-        right_below = _byte(d, turn)
-        if turn < 3:
-            right_above = _byte(a, turn + 1)
-            right_below = _byte(c, turn + 1)
-        upper = _byte(a, turn) * weights[0] + right_above * weights[1]
-        lower = _byte(c, turn) * weights[2] + right_below * weights[3]
-        difference = upper + lower - _byte(centres, turn) * total_weight
-        is_below |= (difference >> 31) << (8 * turn)
+    for byte in range(4):
+        # A pixel's right neighbour is the next byte of its lane, except at the lane's end. If the
+        # sample lies on a column of pixels, that neighbour has no weight.
+        right_above = _byte(b, byte)
+        right_below = _byte(d, byte)
+        if byte < 3:
+            right_above = _byte(a, byte + 1)
+            right_below = _byte(c, byte + 1)
+        upper = _byte(a, byte) * weights[0] + right_above * weights[1]
+        lower = _byte(c, byte) * weights[2] + right_below * weights[3]
+        difference = upper + lower - _byte(centres, byte) * total_weight
+        # The sign bit goes to this pixel's byte. A lane's shift is logical, not arithmetic.
+        is_below |= (difference >> 31) << (8 * byte)
     return lanes.reinterpret(is_below, np.uint8) ^ 1
 
 

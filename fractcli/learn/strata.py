@@ -103,6 +103,7 @@ def assign_folds(
             squared_size = class_sizes[label] ** 2
             terms = [in_fold[label] * count / squared_size for in_fold in fold_counts]
             terms_by_class.append(terms)
+        # Most groups hold one class, and skipping the sum for them saves time.
         overlaps = terms_by_class[0]
         if len(counts) > 1:
             overlaps = [sum(terms) for terms in zip(*terms_by_class, strict=True)]

@@ -1,7 +1,8 @@
 """The dimensions and lacunarity of single shapes, in two or three dimensions.
 
 Grids and scales follow the shape's bounding box, not the frame. Its *extent* is the longest side of
-that box. The default scales were tuned on shapes of known dimension (results/table_dimensions.md).
+that box. The default scales were tuned on shapes of known dimension, whose errors are in
+results/studies/table_dimensions.md.
 """
 
 from collections import defaultdict

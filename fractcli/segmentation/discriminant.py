@@ -122,9 +122,9 @@ def max_over_classes(scores: np.ndarray) -> np.ndarray:
 
 def class_probabilities(scores: np.ndarray) -> np.ndarray:
     """Return the softmax of scores of shape (rows, columns, classes)."""
-    odds = np.exp(_INVERSE_TEMPERATURE * (scores - max_over_classes(scores)))
-    totals = odds @ np.ones((scores.shape[2], 1), np.float32)
-    return odds / totals
+    exp_logits = np.exp(_INVERSE_TEMPERATURE * (scores - max_over_classes(scores)))
+    totals = exp_logits @ np.ones((scores.shape[2], 1), np.float32)
+    return exp_logits / totals
 
 
 def fit_to_annotations(cells: CellSamples, n_classes: int) -> TextureClassifier:

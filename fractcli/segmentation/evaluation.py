@@ -37,7 +37,7 @@ from .images import pages_in
 from .model import SegmentationModel
 from .model_file import FORMAT_VERSION
 from .outputs import comparison_panels
-from .page_cache import AnnotatedPage, FeatureScale, PageCache
+from .page_cache import AnnotatedPage, Normalisation, PageCache
 from .training import (
     LabelledSet,
     SegmenterOptions,
@@ -290,7 +290,7 @@ def _test_splits(
         training = [samples[row] for row in train]
         with naming("in a training part"):
             model = labelled.model(training, setup, cache, workspace)
-        test_image = partial(_test_image, model, setup.scale, cache)
+        test_image = partial(_test_image, model, setup.normalisation, cache)
         outcomes = map_images(test_image, [samples[row] for row in test], "testing", workspace)
 
         split = PixelSplit(n_train=len(train), test=[], confusions=[], evidence=model.evidence)
@@ -312,12 +312,12 @@ def _page_cache(label_map: LabelMap, setups: Sequence[TrainingSetup]) -> PageCac
     """Return the cache of what the splits with these setups have in common."""
     if len(setups) == 1:  # each page is used once
         return PageCache(label_map, memory=0)
-    return PageCache(label_map, [setup.scale for setup in setups], CACHE_BYTES)
+    return PageCache(label_map, [setup.normalisation for setup in setups], CACHE_BYTES)
 
 
 def _test_image(
     model: SegmentationModel,
-    scale: FeatureScale,
+    normalisation: Normalisation,
     cache: PageCache,
     sample: Sample,
     workspace: Workspace,
@@ -334,7 +334,7 @@ def _test_image(
     for position, page in enumerate(cache.pages(sample)):
         truth = _truth(page)
         try:
-            predicted = to_class[model.segmentation(page.tiled(scale), workspace).labels]
+            predicted = to_class[model.segmentation(page.tiled(normalisation), workspace).labels]
         except InputError as error:
             predicted = np.zeros_like(truth)
             refusal = str(error)

@@ -326,6 +326,7 @@ def add_windows_at(
 ) -> None:
     """Do what `add_at` of both `window_maps` would do in turn, without cutting those maps out."""
     top, left = grid.tile.corner
+    # A `FeatureMap` has a border of one sample, which these arrays lack. Hence the other offset.
     for stride, windows in ((CELL, grid.narrow), (2 * CELL, grid.wide)):
         sample_rows = (top + rows + 0.5) / stride - 0.5
         sample_columns = (left + columns + 0.5) / stride - 0.5

@@ -1,9 +1,9 @@
 """The pages of labelled images, kept with their features from one split to the next.
 
-Each split has the levels of its own training part, so that no test image reaches its model. The
-filters and a network's maps depend only on the extremes of those levels, which most splits have in
-common, and are kept. The cells' patterns are thresholded at the mean contrast, which differs from
-split to split, so they are computed for each.
+Each split normalises intensities by the statistics of its own training images (`Levels`), so that
+no test image reaches its model. The filter responses and a network's maps depend only on the lowest
+and highest intensity, which most splits share, so they are kept. The local patterns are thresholded
+at the mean contrast, which differs in each split, so they are computed again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,20 +21,20 @@ from .levels import Levels
 from .memory import MemoryBudget
 
 
-class FeatureScale(NamedTuple):
+class Normalisation(NamedTuple):
     """The value range and the levels under which features are computed."""
 
     value_range: ValueRange
     levels: Levels
 
-    def map_key(self) -> "FeatureScale":
-        """Return what is equal for scales that give the same filters and network maps."""
+    def map_key(self) -> "Normalisation":
+        """Return what is equal for normalisations that give the same filters and network maps."""
         # Of a range that an image is put on, the values that occurred serve only in messages.
         value_range = self.value_range._replace(least=0.0, most=0.0)
-        return FeatureScale(value_range, self.levels._replace(contrast=0.0))
+        return Normalisation(value_range, self.levels._replace(contrast=0.0))
 
     def tiled(self, picture: Picture, budget: MemoryBudget | None = None) -> TiledImage:
-        """Return a picture on this scale, which caches its features within the budget."""
+        """Return the normalised picture, which caches its features within the budget."""
         return TiledImage(brought_onto(picture, self.value_range), self.levels, budget=budget)
 
 
@@ -45,7 +45,7 @@ class AnnotatedPage:
         self,
         picture: Picture,
         annotations: np.ndarray,
-        shared_key: FeatureScale | None,
+        shared_key: Normalisation | None,
         budget: MemoryBudget,
     ) -> None:
         self.picture = picture
@@ -53,12 +53,12 @@ class AnnotatedPage:
         self._shared_key = shared_key
         self._map_cache = TileCache(budget)
 
-    def tiled(self, scale: FeatureScale) -> TiledImage:
-        """Return the page on a scale. Its maps are kept only if the splits share them."""
-        if scale.map_key() != self._shared_key:
-            return scale.tiled(self.picture)
-        picture = brought_onto(self.picture, scale.value_range)
-        return TiledImage(picture, scale.levels, map_cache=self._map_cache)
+    def tiled(self, normalisation: Normalisation) -> TiledImage:
+        """Return the normalised page. Its maps are kept only if the splits share them."""
+        if normalisation.map_key() != self._shared_key:
+            return normalisation.tiled(self.picture)
+        picture = brought_onto(self.picture, normalisation.value_range)
+        return TiledImage(picture, normalisation.levels, map_cache=self._map_cache)
 
 
 class PageCache:
@@ -68,7 +68,7 @@ class PageCache:
     ----------
     label_map : LabelMap
         The classes of the annotations.
-    scales : sequence of FeatureScale
+    normalisations : sequence of Normalisation
         That of each split. Features are kept for the commonest, if several splits have it.
     memory : float
         The most bytes that are kept, of pixels and features together. The rest is read and
@@ -76,10 +76,10 @@ class PageCache:
     """
 
     def __init__(
-        self, label_map: LabelMap, scales: Sequence[FeatureScale] = (), memory: float = 0
+        self, label_map: LabelMap, normalisations: Sequence[Normalisation] = (), memory: float = 0
     ) -> None:
         self.label_map = label_map
-        self._shared_key = _shared_key(scales)
+        self._shared_key = _shared_key(normalisations)
         self._budget = MemoryBudget(memory)
         self._pages: dict[Sample, list[AnnotatedPage]] = {}
         self._complete: set[Sample] = set()  # the images of which every page is kept
@@ -111,9 +111,9 @@ class PageCache:
         return PageCache, (self.label_map,)
 
 
-def _shared_key(scales: Sequence[FeatureScale]) -> FeatureScale | None:
-    """Return the commonest `map_key` of the scales, or None if all differ."""
-    candidates = [scale.map_key() for scale in scales]
+def _shared_key(normalisations: Sequence[Normalisation]) -> Normalisation | None:
+    """Return the commonest `map_key` of the normalisations, or None if all differ."""
+    candidates = [normalisation.map_key() for normalisation in normalisations]
     commonest = max(candidates, key=candidates.count, default=None)
     if commonest is None or candidates.count(commonest) == 1:
         return None

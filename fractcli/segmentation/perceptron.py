@@ -14,12 +14,12 @@ from ..core.arithmetic import divided_up
 from ..kernels.descent import (
     adam_step,
     column_moments,
+    cross_entropy_backward,
     noisy_batch,
     rectify,
+    relu_backward,
     scaled_differences,
     shift_logits,
-    through_relu,
-    through_softmax,
 )
 from ..kernels.pixels import perceptron_scores
 from .cells import CELL
@@ -79,15 +79,15 @@ class Perceptron(NamedTuple):
         logits = second_hidden @ self.third
         shift_logits(logits, self.third_offsets)
         errors = np.exp(logits)
-        through_softmax(errors, errors.sum(axis=1), classes, out.third_offsets)
+        cross_entropy_backward(errors, errors.sum(axis=1), classes, out.third_offsets)
         np.matmul(second_hidden.T, errors, out=out.third)
 
         errors = errors @ self.third.T
-        through_relu(errors, second_hidden, out.second_offsets)
+        relu_backward(errors, second_hidden, out.second_offsets)
         np.matmul(first_hidden.T, errors, out=out.second)
 
         errors = errors @ self.second.T
-        through_relu(errors, first_hidden, out.first_offsets)
+        relu_backward(errors, first_hidden, out.first_offsets)
         np.matmul(rows.T, errors, out=out.first)
 
     def tile_scores(self, fine: np.ndarray, coarse: Sequence[FeatureMap], width: int) -> np.ndarray:
@@ -148,9 +148,9 @@ class PixelClassifier(NamedTuple):
 
 def softmax(scores: np.ndarray) -> np.ndarray:
     """Return the softmax along the first axis."""
-    odds = np.exp(scores - scores.max(axis=0))
-    odds /= odds.sum(axis=0)
-    return odds
+    exp_logits = np.exp(scores - scores.max(axis=0))
+    exp_logits /= exp_logits.sum(axis=0)
+    return exp_logits
 
 
 def ensemble_scores(on_cells: np.ndarray, on_network: np.ndarray) -> np.ndarray:

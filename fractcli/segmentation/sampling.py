@@ -82,7 +82,7 @@ def concatenated(parts: Iterable[Samples]) -> Samples:
 def weighted_draws(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Return indices drawn with replacement, in proportion to their weights.
 
-    They are those of `rng.choice`, whose binary searches are slow for coming in random order.
+    They equal those of `rng.choice`. Sorting the quantiles first makes the binary searches faster.
     """
     cumulative = np.cumsum(weights / weights.sum())
     cumulative /= cumulative[-1]

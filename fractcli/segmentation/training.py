@@ -47,7 +47,7 @@ from .learning import fit_classifier, predicted_proportions
 from .levels import Levels
 from .model import SegmentationModel
 from .novelty import NoveltyDetector
-from .page_cache import FeatureScale, PageCache
+from .page_cache import Normalisation, PageCache
 from .sampling import TrainingRows, concatenated, sample_training_rows, sample_unannotated_cells
 
 _BACKGROUND_PROPORTION = 2 / 3  # a class that covers more is the background, unless one is named
@@ -129,7 +129,7 @@ class TrainingSetup:
     """What the training pages fix together, before any features are computed."""
 
     label_map: LabelMap
-    scale: FeatureScale
+    normalisation: Normalisation
     class_areas: np.ndarray  # the annotated pixels of each class
     n_pages: int  # that hold annotations
     pretrained: BackboneSpec | None
@@ -142,13 +142,13 @@ class TrainingSetup:
         annotated = [page for page in pages if page.class_areas(label_map).any()]
         value_range = common_range([page.value_range for page in annotated])
         page_levels = [page.levels.onto(page.value_range, value_range) for page in annotated]
-        scale = FeatureScale(value_range, Levels.joined(page_levels))
+        normalisation = Normalisation(value_range, Levels.joined(page_levels))
         class_areas = np.sum([page.class_areas(label_map) for page in annotated], axis=0)
-        return cls(label_map, scale, class_areas, len(annotated), pretrained)
+        return cls(label_map, normalisation, class_areas, len(annotated), pretrained)
 
     @property
     def feature_key(self) -> FeatureKey:
-        return FeatureKey.of(self.scale.levels, self.scale.value_range)
+        return FeatureKey.of(self.normalisation.levels, self.normalisation.value_range)
 
     def sample(
         self, image: TiledImage, annotations: np.ndarray, workspace: Workspace
@@ -174,14 +174,14 @@ class TrainingSetup:
 
         # The matrices are small, and the model must not depend on the number of cores.
         with limited_threads(1):
-            classifier = fit_classifier(rows, n_classes, self.scale.levels)
+            classifier = fit_classifier(rows, n_classes, self.normalisation.levels)
             novelty = NoveltyDetector.fit(rows.cells)
             proportions = predicted_proportions(rows, classifier, n_classes)
 
         label_map = with_background(self.label_map, proportions)
-        reading = Reading(**reading.remembered(), onto=self.scale.value_range)
+        reading = Reading(**reading.remembered(), onto=self.normalisation.value_range)
         return SegmentationModel(
-            self.scale.levels, classifier, label_map, novelty, self.pretrained, reading
+            self.normalisation.levels, classifier, label_map, novelty, self.pretrained, reading
         )
 
 
@@ -222,12 +222,12 @@ def fit_to_regions(
     page_levels = [page.levels.onto(page.picture.value_range, value_range) for page in pages]
     levels = Levels.joined(page_levels)
     label_map = LabelMap.numbered(n_regions)
-    scale = FeatureScale(value_range, levels)
-    setup = TrainingSetup(label_map, scale, np.zeros(n_regions), len(pages), None)
+    normalisation = Normalisation(value_range, levels)
+    setup = TrainingSetup(label_map, normalisation, np.zeros(n_regions), len(pages), None)
 
     cells_by_page = []
     for page in pages:
-        image = page.tiled(setup.feature_key, setup.scale.tiled)
+        image = page.tiled(setup.feature_key, setup.normalisation.tiled)
         cells_by_page.append(sample_unannotated_cells(image, 1 / len(pages), workspace))
     cells = concatenated(cells_by_page)
     if len(cells.annotations) < 2 * n_regions:
@@ -254,15 +254,15 @@ def fit_to_strokes(
 
     # Strokes on a further image keep the first one's cached features, if its levels serve for both.
     first = next(each for each in statistics if each.class_areas(label_map).any())
-    first_levels = first.levels.onto(first.value_range, setup.scale.value_range)
-    if first_levels.covers(setup.scale.levels):
-        setup = replace(setup, scale=setup.scale._replace(levels=first_levels))
+    first_levels = first.levels.onto(first.value_range, setup.normalisation.value_range)
+    if first_levels.covers(setup.normalisation.levels):
+        setup = replace(setup, normalisation=setup.normalisation._replace(levels=first_levels))
 
     annotations_by_page = [merge_annotations(label_images, label_map) for label_images in strokes]
     rows_by_page = []
     for page, annotations in zip(pages, annotations_by_page, strict=True):
         if annotations.any():
-            image = page.tiled(setup.feature_key, setup.scale.tiled)
+            image = page.tiled(setup.feature_key, setup.normalisation.tiled)
             rows_by_page.append(setup.sample(image, annotations, workspace))
 
     model = setup.fit(rows_by_page, Reading())
@@ -466,5 +466,6 @@ def _sample_pages(
         if lacks_classes:
             annotations = renumbered[annotations]
         if annotations.any():
-            rows_by_page.append(setup.sample(page.tiled(setup.scale), annotations, workspace))
+            image = page.tiled(setup.normalisation)
+            rows_by_page.append(setup.sample(image, annotations, workspace))
     return rows_by_page

@@ -224,6 +224,6 @@ def test_the_gradient_of_the_cross_entropy_has_the_bits_of_numpy(random, n_class
     descent.shift_logits(sums, biases)
     errors = np.exp(sums)
     bias_gradient = np.empty_like(biases)
-    descent.through_softmax(errors, errors.sum(axis=1), classes, bias_gradient)
+    descent.cross_entropy_backward(errors, errors.sum(axis=1), classes, bias_gradient)
     np.testing.assert_array_equal(errors, expected)
     np.testing.assert_array_equal(bias_gradient, expected.sum(axis=0))

@@ -179,7 +179,11 @@ def stack(monkeypatch):
     options = SegmenterOptions()
     samples = labelled_samples("images", "labels", None, options, workspace())
     setup = LabelledSet.of(samples, options, workspace()).setup(samples)
-    return samples[0], setup.scale, partial(PageCache, setup.label_map, [setup.scale] * 2)
+    return (
+        samples[0],
+        setup.normalisation,
+        partial(PageCache, setup.label_map, [setup.normalisation] * 2),
+    )
 
 
 def sums_of_features(cache, sample, scale):

@@ -68,7 +68,7 @@ class RidgeLDA(Classifier):
         means, residuals, scale = within_class(X, y)
         centre = means.mean(axis=0)
         scaled_means = (means - centre) * scale
-        residuals *= scale / np.sqrt(len(X))  # so that C = residuals' residuals
+        residuals *= scale / np.sqrt(len(X))  # so that C = residuals.T @ residuals
 
         coefs = _ridge_coefficients(residuals, scaled_means, candidates)
         biases = -np.einsum("rcf,cf->rc", coefs, scaled_means) / 2
@@ -84,7 +84,7 @@ class RidgeLDA(Classifier):
 def _ridge_coefficients(
     residuals: np.ndarray, means: np.ndarray, ridges: Sequence[float]
 ) -> np.ndarray:
-    """Return (C + ridge I)^-1 m as (ridges, classes, features), for C = residuals' residuals."""
+    """Return (C + ridge I)^-1 m as (ridges, classes, features), for C = residuals.T @ residuals."""
     gram = smaller_gram(residuals)
     if not is_wide(residuals):
         return np.array([ridge_solve(gram, ridge, means.T).T for ridge in ridges])
