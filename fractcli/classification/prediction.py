@@ -59,13 +59,13 @@ def predict(
         Answer also for images that are unlike the training images.
     by_specimen : bool
         Give one row a specimen, from the mean over its images. In a model of defects, a defect in
-        any image is the specimen's.
+        any image makes the specimen defective.
     output : path, optional
         A .csv file to write as well.
     force : bool
         Replace `output` even if it holds something else.
     threshold : float, optional
-        Predict what is sought once its probability reaches this, from 0 to 1.
+        Predict the positive class once its probability reaches this, from 0 to 1.
     positive, negative : str, optional
         For `threshold`: the class that is sought, or else the normal one. By default it is the one
         that `train` was given or, in a model of defects, the class that has none.

@@ -17,7 +17,10 @@ def segment(
         list[Path], Argument(metavar="IMAGE...", help="Images, folders or CSV listings.")
     ],
     output: Annotated[
-        Path, Option("--output", "-o", help="The label image to write (.png or .tif), or a folder.")
+        Path,
+        Option(
+            "--output", "-o", help="The label image to write (PNG, TIFF or NIfTI), or a folder."
+        ),
     ],
     regions: Annotated[
         int | None,

@@ -368,7 +368,7 @@ class ExperimentKeywords(LearningKeywords, total=False):
     ]
     test: Annotated[
         Path | str | None,
-        Flag("Train on all of SOURCE, and test on this second source.", SPLITS, metavar="SOURCE"),
+        Flag("Train on the whole first source, and test on this one.", SPLITS, metavar="SOURCE"),
     ]
     seed: Annotated[int | None, Flag("The seed of the random splits. [default: 0]", SPLITS)]
     name: Annotated[str | None, Flag("The name under which the result is saved.", SPLITS)]

@@ -65,7 +65,7 @@ def offer_settings(controls: Controls, project: Project, scene: Scene) -> None:
     controls.background.offer([("Automatic", None), ("None", NO_BACKGROUND), *classes], background)
     controls.background.setEnabled(not scene.loaded)
 
-    maps: Choices = [("Classes", None), ("Doubtful places", DOUBT)]
+    maps: Choices = [("Classes", None), ("Uncertainty", DOUBT)]
     maps += [(f"Probability of {project.class_title(label)}", label) for label in labels]
     shown_map = project.shown_map
     if shown_map not in (DOUBT, *labels):

@@ -63,7 +63,7 @@ class ResultLayers:
         """Show the probability of a class, or without one the doubt."""
         layer = self._put("map", percent, placement, strokes)
         if class_title is None:
-            layer.name = "doubt (%)"
+            layer.name = "uncertainty (%)"
             layer.colormap = _CLEAR_TO_YELLOW
         else:
             layer.name = f"probability of {class_title} (%)"

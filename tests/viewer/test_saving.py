@@ -147,7 +147,7 @@ def test_a_table_goes_with_what_it_measured(user, change):
     user.wait()
     strokes = user.paint_both(page=(1,))
     user.press("Measure objects")
-    user.choose(user.widget.maps, "Doubtful places")
+    user.choose(user.widget.maps, "Uncertainty")
     assert len(user.widget.objects.model().table) >= 2
 
     changes = {

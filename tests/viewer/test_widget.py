@@ -68,8 +68,10 @@ def test_a_layer_that_is_not_what_its_file_holds_is_pointed_out(user):
 def test_doubt_and_probabilities_are_those_of_the_library(user):
     strokes = painted(user)
     found = fractcli.fit_segmenter([discs()], [strokes.data]).apply(discs())
-    user.choose(user.widget.maps, "Doubtful places")
-    np.testing.assert_allclose(user.viewer.layers["doubt (%)"].data, 100 * found.doubt, atol=0.51)
+    user.choose(user.widget.maps, "Uncertainty")
+    np.testing.assert_allclose(
+        user.viewer.layers["uncertainty (%)"].data, 100 * found.doubt, atol=0.51
+    )
     user.choose(user.widget.maps, "Probability of 2")
     shown = user.viewer.layers["probability of 2 (%)"].data
     np.testing.assert_allclose(shown, 100 * found.probabilities[1], atol=0.51)

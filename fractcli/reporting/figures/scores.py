@@ -36,7 +36,7 @@ class _RocCurve(NamedTuple):
 
 
 def roc_figure(result: Classification) -> bytes:
-    """Return a PNG of the ROC curve for what is sought, or else of each class's."""
+    """Return a PNG of the ROC curve of the positive class, or else of each class."""
     legend_title = None
     if result.is_positive is not None:
         curves = _sought_curves(result, result.is_positive)

@@ -176,7 +176,7 @@ class ClassificationKind(WholeImageKind[Classification]):
             caption = "The ROC curve of each class against the others, over all splits."
             if result.is_positive is not None:
                 caption = (
-                    "The ROC curve for what is sought, over all splits. "
+                    "The ROC curve of the positive class, over all splits. "
                     "The dot is where the reported predictions lie."
                 )
             figures.append(illustration_of(result, "roc", caption, roc_figure(result)))
