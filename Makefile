@@ -90,7 +90,7 @@ reproduce: $(VENV)/.deep dimensions
 	$(FRACTCLI) report $(REPRODUCED) --results-dir $(SAVED) --output $(DRAFTS)/papers
 	$(FRACTCLI) report $(STUDIES) --results-dir $(SAVED) --output $(DRAFTS)/studies
 	$(PUBLISH) $(OUT)/papers $(addprefix $(DRAFTS)/papers/*.,md csv png)
-	$(PUBLISH) $(OUT)/studies $(DRAFTS)/studies/*.md
+	$(PUBLISH) $(OUT)/studies $(STUDIES:%=$(DRAFTS)/studies/%.md)
 	$(MAKE) mosaics novelty cost index
 	mkdir -p $(SAVED) && touch $(SAVED)/finished
 

@@ -45,8 +45,9 @@ CROP_JITTER = 30  # how far a crop's centre may lie from a pixel of the crack
 TIMED_SHAPES = ((64, 64), (128, 128), (480, 640), (1500, 2000))
 BATCH_PIXELS = 200_000  # small images are timed in batches of about this size
 NOTES = f"""
-Each cell is of ten random halves, with specimens and copies kept together; ± is the deviation over
-the halves. Chance is 16.7 on tiles and 50 on the others. The probe is a class-weighted logistic
+Each cell is of ten random halves, with specimens and near-duplicates kept together; ± is the
+deviation over the halves.
+Chance is 16.7 on tiles and 50 on the others. The probe is a class-weighted logistic
 regression on the standardised features of `deep`, under the same splits. It gets the best C of
 {PROBE_C} on each set's test images. A half that gives no location counts as a miss for
 each of its defects. The patch features and their constants were chosen with these sets' test

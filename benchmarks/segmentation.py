@@ -41,7 +41,7 @@ LARGE_SIDE = 10_000
 SOURCES = """
 The sets are small samples, so differences under 3 points may be noise. A program drew their strokes
 from the labels. Settings were chosen on the training images, on other images of kolektor, tiles and
-busi, and on made-up scenes. The test images were in view for the method's outline, and once more,
+busi, and on synthetic scenes. The test images were in view for the method's outline, and once more,
 when a weak figure for busi led to a last round of tuning.
 
 | Set | Source, on GitHub |

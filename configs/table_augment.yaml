@@ -1,6 +1,6 @@
-title: "Grey 1200Tex under auto, trained with and without distorted copies"
+title: "Grey 1200Tex under auto, trained with and without augmentation"
 notes:
-  - The copies have noise of 4 grey levels, a blur of 0.8 pixels and JPEG quality 70, which is close to the tests.
+  - The augmented images have noise of 4 grey levels, a blur of 0.8 pixels and JPEG quality 70, which is close to the tests.
   - Three random halves.
 sets:
   - {label: auto, dataset: 1200tex, descriptors: [auto], color: false, repeats: 3}

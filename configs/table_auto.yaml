@@ -1,4 +1,4 @@
-title: "With no facts stated, and one setting for all sets"
+title: "auto and deep, with their default settings on every set"
 notes:
   - deep is pretrained on ImageNet-22k. The row of deep_large, and the best published figures, are in table_auto_large.
   - auto and deep were designed on these images, with test accuracy in view.

@@ -484,7 +484,7 @@ def _notes(table: TableConfig, methods: list[MethodRow]) -> list[str]:
         cells += method.cells
 
     notes = [
-        "Cells are percent right: the mean ± the standard deviation over the splits.",
+        "Cells are accuracies in percent: the mean ± the standard deviation over the splits.",
         *table.notes,
     ]
     if any(cell.result and cell.published and not cell.comparable for cell in cells):
