@@ -25,7 +25,7 @@ from harness import (
 
 import fractcli
 
-ROUNDS = 2  # in which the two sides take turns; the least processor time of each counts
+ROUNDS = 5  # in which the two sides take turns; the least processor time of each counts
 FEW_IMAGES = ["--classes", 2, "--per-class", 6]
 COLUMNS = [
     "Checkout",

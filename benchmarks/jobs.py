@@ -108,14 +108,16 @@ def write_dicom(name, pixels, **elements):
 def write_solar_cells(folder, size):
     cells = pd.read_csv(folder / "elpv.csv")
     cells["path"] = f"{folder}/" + cells["path"]
-    cells[:: size.cell_step].to_csv("cells.csv", index=False)
+    listed = cells[:: size.cell_step]
+    listed.to_csv("cells.csv", index=False)
+    listed.groupby("label").head(50).to_csv("few_cells.csv", index=False)
 
     grades = pd.read_csv(folder / "labels.csv", sep=r"\s+", header=None)[1]
     graded = cells.drop(columns="label").assign(value=grades)
     graded[:: size.cell_step].to_csv("grades.csv", index=False)
 
     Path("dicom").mkdir()
-    as_dicom = cells[:: size.cell_step].copy()
+    as_dicom = listed.copy()
     names = [f"dicom/{index}.dcm" for index in as_dicom.index]
     for name, path in zip(names, as_dicom.path, strict=True):
         write_dicom(name, fractcli.read_image(path))
@@ -261,9 +263,7 @@ def descriptor_jobs(descriptors):
     """Return a short evaluation of each descriptor, by name."""
     jobs = {}
     for name in descriptors:
-        jobs[f"evaluate, `{name}`"] = job(
-            "evaluate", "cells.csv", descriptors=name, per_class=50, repeats=2
-        )
+        jobs[f"evaluate, `{name}`"] = job("evaluate", "few_cells.csv", descriptors=name, repeats=2)
     return jobs
 
 
