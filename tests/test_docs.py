@@ -147,7 +147,7 @@ def test_the_readme_repeats_the_accuracies_of_the_results():
     stated = re.findall(r"\d+\.\d±\d\.\d", (ROOT / "README.md").read_text("utf-8"))
     tables = "".join(
         (ROOT / f"results/{name}.md").read_text("utf-8")
-        for name in ("table3", "table_brodatz", "table_auto")
+        for name in ("papers/table3", "papers/table_brodatz", "studies/table_auto")
     )
     assert stated
     assert [figure for figure in stated if figure not in tables] == []

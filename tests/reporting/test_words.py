@@ -7,7 +7,7 @@ from base64 import b64decode
 from html import unescape
 from io import BytesIO
 from pathlib import Path
-from shutil import copy
+from shutil import copytree
 
 import numpy as np
 import pytest
@@ -483,9 +483,9 @@ def test_a_page_of_2000_images_is_whole_and_under_5_mb(random):
 
 
 def test_the_index_of_results_has_the_papers_in_order_and_then_every_other_table(tmp_path):
-    for file in (ROOT / "results").glob("*.*"):
-        copy(file, tmp_path)
-    (tmp_path / "new.md").write_text("Above.\n\n| `A` | B |\n|---|---|\n| <i> | 1 |\n\nBelow.\n")
+    copytree(ROOT / "results", tmp_path, dirs_exist_ok=True)
+    new_table = "Above.\n\n| `A` | B |\n|---|---|\n| <i> | 1 |\n\nBelow.\n"
+    (tmp_path / "studies/new.md").write_text(new_table)
     runpy.run_path(str(ROOT / "benchmarks/results_index.py"))["main"](tmp_path)
     page, readme = ((tmp_path / name).read_text("utf-8") for name in ("index.html", "README.md"))
     order = [
@@ -515,11 +515,14 @@ def test_the_index_of_results_has_the_papers_in_order_and_then_every_other_table
     assert len(captions) == len(set(captions))
     assert not any(caption.endswith(".png") for caption in captions)
     assert "<span>quoted</span>" not in page.partition("Our own studies</h2>")[0]
-    assert page.count("A ratio is the rival") == 5  # under each table of speed.md
+    speed_files = [tmp_path / f"speed/{name}.md" for name in ("speed", "speed_avx2")]
+    n_tables = sum(file.read_text("utf-8").count("\n## ") for file in speed_files)
+    assert page.count("A ratio is the baseline") == n_tables  # under each of them
     assert "`" not in re.sub("<style.*</style>", "", page, flags=re.DOTALL)
     assert all(each in page for each in ("Above.", "<th>&lt;i&gt;</th>", "Below."))
-    for file in set(tmp_path.glob("*.md")) - {tmp_path / "README.md"}:
-        assert f"({file.name})" in readme or file.read_text("utf-8").splitlines()[0] in readme
+    for file in tmp_path.glob("*/*.md"):
+        link = f"({file.relative_to(tmp_path).as_posix()})"
+        assert link in readme or file.read_text("utf-8").splitlines()[0] in readme
 
 
 def chapter_titles(config, **changes):
