@@ -263,6 +263,7 @@ def descriptor_jobs(descriptors):
     """Return a short evaluation of each descriptor, by name."""
     jobs = {}
     for name in descriptors:
+        # A listing of their own keeps these results apart from the one that "report" reads.
         jobs[f"evaluate, `{name}`"] = job("evaluate", "few_cells.csv", descriptors=name, repeats=2)
     return jobs
 
