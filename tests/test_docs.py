@@ -153,6 +153,16 @@ def test_the_readme_repeats_the_accuracies_of_the_results():
     assert [figure for figure in stated if figure not in tables] == []
 
 
+def test_every_table_of_the_results_names_a_target_and_a_version():
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
+    tables = list((ROOT / "results").glob("*/*.md"))
+    assert tables
+    for table in tables:
+        last_line = table.read_text("utf-8").splitlines()[-1]
+        signature = re.fullmatch(r"Written by `make (.+)` with fractcli [\d.]+\.", last_line)
+        assert signature and signature[1] in targets, table
+
+
 def test_every_public_name_has_an_example():
     undocumented = [
         name for name in fractcli.__all__ if ">>>" not in (getattr(fractcli, name).__doc__ or "")
