@@ -515,9 +515,7 @@ def test_the_index_of_results_has_the_papers_in_order_and_then_every_other_table
     assert len(captions) == len(set(captions))
     assert not any(caption.endswith(".png") for caption in captions)
     assert "<span>quoted</span>" not in page.partition("Our own studies</h2>")[0]
-    speed_files = [tmp_path / f"speed/{name}.md" for name in ("speed", "speed_avx2")]
-    n_tables = sum(file.read_text("utf-8").count("\n## ") for file in speed_files)
-    assert page.count("A ratio is the baseline") == n_tables  # under each of them
+    assert page.count("A ratio is the baseline") == 10  # under each table of speed*.md
     assert "`" not in re.sub("<style.*</style>", "", page, flags=re.DOTALL)
     assert all(each in page for each in ("Above.", "<th>&lt;i&gt;</th>", "Below."))
     for file in tmp_path.glob("*/*.md"):
