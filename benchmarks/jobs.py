@@ -110,6 +110,7 @@ def write_solar_cells(folder, size):
     cells["path"] = f"{folder}/" + cells["path"]
     listed = cells[:: size.cell_step]
     listed.to_csv("cells.csv", index=False)
+    # `--per-class 50` would refuse the small listing, which has fewer than 50 defects.
     listed.groupby("label").head(50).to_csv("few_cells.csv", index=False)
 
     grades = pd.read_csv(folder / "labels.csv", sep=r"\s+", header=None)[1]
@@ -263,7 +264,6 @@ def descriptor_jobs(descriptors):
     """Return a short evaluation of each descriptor, by name."""
     jobs = {}
     for name in descriptors:
-        # A listing of their own keeps these results apart from the one that "report" reads.
         jobs[f"evaluate, `{name}`"] = job("evaluate", "few_cells.csv", descriptors=name, repeats=2)
     return jobs
 
